@@ -1,0 +1,54 @@
+"""Errors whose message is fit to show: it names the object, the cause and the next step.
+
+An adapter picks the class once. Temporal's retries, HTTP statuses and exit statuses follow from it.
+"""
+
+import difflib
+import errno
+from collections.abc import Iterable
+
+MOST_NAMES_SHOWN = 20
+
+
+class BoatyardError(Exception):
+    """A failure that trying again will not mend."""
+
+
+class Passing(BoatyardError):
+    """A failure that may be gone on the next try."""
+
+
+class Refused(BoatyardError):
+    """A sound request that a check or the state of the cluster does not allow."""
+
+
+class BadInput(BoatyardError):
+    """A request that is wrong whatever the state of the cluster."""
+
+
+class NotFound(BadInput):
+    """A name that stands for nothing."""
+
+    @classmethod
+    def among(cls, kind: str, name: str, known: Iterable[str], where: str = "") -> "NotFound":
+        names = list(known)
+        missing = f"There is no {kind} '{name}'{f' in {where}' if where else ''}."
+        if not names:
+            return cls(f"{missing} There are no {kind}s yet.")
+        nearest = difflib.get_close_matches(name, names, n=1, cutoff=0.85)
+        hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
+        return cls(f"{missing}{hint} Known {kind}s: {listing(names)}.")
+
+
+def listing(names: Iterable[str], most: int = MOST_NAMES_SHOWN, separator: str = ", ") -> str:
+    items = list(names)
+    rest = f" and {len(items) - most} more" if len(items) > most else ""
+    return separator.join(items[:most]) + rest
+
+
+def explain(error: OSError) -> str:
+    """One line for an error from the operating system."""
+    place = f" at {error.filename}" if error.filename else ""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return f"The disk is full{place}. Free some space and try again."
+    return f"{error.strerror or error}{place}."
