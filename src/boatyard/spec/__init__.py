@@ -10,7 +10,11 @@ from boatyard.spec.cluster import (
     Role,
     Taint,
 )
-from boatyard.spec.problems import Problem
+from boatyard.spec.loader import load, loads
+from boatyard.spec.problems import Problem, SpecError
+from boatyard.spec.schema import json_schema
+from boatyard.spec.validation import Rules
+from boatyard.spec.writer import dump
 
 __all__ = [
     "Approval",
@@ -21,5 +25,11 @@ __all__ = [
     "Pool",
     "Problem",
     "Role",
+    "Rules",
+    "SpecError",
     "Taint",
+    "dump",
+    "json_schema",
+    "load",
+    "loads",
 ]

@@ -1,11 +1,28 @@
 """The Cluster document."""
 
 from datetime import timedelta
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from boatyard.spec.values import Amount, Choice, Deadline, Duration, Name, Section, VersionText
+from boatyard.spec.labels import LabelKey, Labels, LabelValue, Selector
+from boatyard.spec.values import (
+    AbsolutePath,
+    Amount,
+    Choice,
+    Count,
+    Deadline,
+    Duration,
+    Name,
+    PluginName,
+    Section,
+    VersionText,
+    any_case,
+    unique,
+)
+
+API_VERSION = "boatyard/v1"
+KIND = "Cluster"
 
 
 class Role(Choice):
@@ -28,24 +45,35 @@ class TaintEffect(Choice):
 
 
 class Taint(Section):
-    key: str
-    value: str = ""
+    key: LabelKey
+    value: LabelValue = ""
     effect: TaintEffect
 
 
 class MachineSpec(Section):
-    driver: str
+    driver: PluginName
     """The machine driver that supplies this pool."""
+
+
+DISTINCT_TAINTS = unique(
+    "key", lambda taint: f"taint '{taint.key}:{taint.effect}'", "keep one for each key and effect"
+)
+DISTINCT_POOLS = unique("name", lambda pool: f"pool name '{pool.name}'", "rename one of the pools")
 
 
 class Pool(Section):
     name: Name = Field(max_length=40)
     roles: list[Role] = Field(min_length=1)
-    count: int = Field(ge=0, le=5000)
+    count: Count
     machine: MachineSpec | None = None
     """Where the machines come from. By default, the provider's own driver."""
-    labels: dict[str, str] = Field(default_factory=dict)
-    taints: list[Taint] = Field(default_factory=list)
+    labels: Labels = Field(default_factory=dict)
+    taints: Annotated[list[Taint], DISTINCT_TAINTS] = Field(default_factory=list)
+
+    @field_validator("roles")
+    @classmethod
+    def _in_one_order(cls, roles: list[Role]) -> list[Role]:
+        return [role for role in Role if role in roles]
 
 
 class UpgradePolicy(Section):
@@ -68,7 +96,7 @@ class DrainPolicy(Section):
     """Evict pods that no controller would bring back."""
     disable_eviction: bool = False
     """Delete pods instead of evicting them. This ignores disruption budgets."""
-    pod_selector: str | None = None
+    pod_selector: Selector | None = None
     """Drain only the pods that match this label selector."""
     skip_wait_for_delete_timeout: Duration | None = None
     """Stop waiting for a pod that has been terminating for this long."""
@@ -80,15 +108,15 @@ class RemediationPolicy(Section):
 
 
 class SnapshotPolicy(Section):
-    folder: str | None = None
+    folder: AbsolutePath | None = None
     """An absolute path that holds the snapshots. By default, a folder in Boatyard's home."""
 
 
 class ClusterSpec(Section):
-    provider: str
+    provider: PluginName
     version: VersionText | None = None
     """A minor, which any of its patches satisfies, or an exact version."""
-    pools: list[Pool] = Field(default_factory=list)
+    pools: Annotated[list[Pool], DISTINCT_POOLS] = Field(default_factory=list)
     node_timeout: Deadline = timedelta(minutes=10)
     """How long a new or upgraded node gets to become healthy."""
     upgrade: UpgradePolicy = UpgradePolicy()
@@ -105,13 +133,13 @@ class ClusterSpec(Section):
 class Metadata(Section):
     name: Name
     project: Name = "default"
-    labels: dict[str, str] = Field(default_factory=dict)
+    labels: Labels = Field(default_factory=dict)
 
 
 class Cluster(Section):
     """A Kubernetes cluster, as its owner wants it."""
 
-    api_version: Literal["boatyard/v1"]
-    kind: Literal["Cluster"]
+    api_version: Annotated[Literal["boatyard/v1"], any_case(API_VERSION)]
+    kind: Annotated[Literal["Cluster"], any_case(KIND)]
     metadata: Metadata
     spec: ClusterSpec

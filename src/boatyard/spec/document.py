@@ -1,0 +1,34 @@
+"""A document as it was written, with the line of every part."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from boatyard.spec.problems import KeyPath, Problem
+
+
+@dataclass
+class Node:
+    value: Any
+    """Text, None, a list of nodes or a dict of nodes."""
+    line: int
+    """In a mapping, the line of the key."""
+
+
+@dataclass
+class Document:
+    root: Node
+    flaws: list[tuple[int, Problem]]
+    """Problems that the nodes no longer show, such as a duplicate key, with their lines."""
+
+    def line(self, path: KeyPath) -> int:
+        """The line of a path or, if it was never written, of its nearest parent."""
+        node = self.root
+        for step in path:
+            try:
+                child = node.value[step]
+            except (LookupError, TypeError):
+                break
+            if not isinstance(child, Node):
+                break
+            node = child
+        return node.line

@@ -1,0 +1,59 @@
+"""Checks a document's keys against the models, and reads a misspelt key as the one it meant."""
+
+from copy import copy
+from functools import cache
+from typing import Any, get_args, get_origin
+
+from boatyard.errors import listing
+from boatyard.spec.document import Node
+from boatyard.spec.problems import KeyPath, Problem, nearest
+from boatyard.spec.values import Section
+
+
+@cache
+def fields(section: type[Section]) -> dict[str, Any]:
+    """A section's keys as files spell them, with their types."""
+    return {info.alias or name: info.annotation for name, info in section.model_fields.items()}
+
+
+def section_in(annotation: Any) -> type[Section] | None:
+    """The section of `Pool`, `Pool | None` or `list[Pool]`."""
+    for each in (annotation, *get_args(annotation)):
+        if isinstance(each, type) and issubclass(each, Section):
+            return each
+    return None
+
+
+def known_data(node: Node, annotation: Any, path: KeyPath, problems: list[Problem]) -> Any:
+    """The node as plain data with no unknown key, each of which is added to `problems`.
+
+    A key that was meant is added to the node, to give it a line. Aliases share nodes, so each is
+    copied on the way down.
+    """
+    origin = get_origin(annotation)
+    if isinstance(node.value, list):
+        if origin is not list:
+            return []  # The wrong shape, which the model reports: what it holds does not matter.
+        (item,) = get_args(annotation)
+        items = node.value = list(map(copy, node.value))
+        return [known_data(each, item, (*path, i), problems) for i, each in enumerate(items)]
+    if not isinstance(node.value, dict):
+        return node.value
+    if origin is dict:
+        item = get_args(annotation)[1]
+        return {k: known_data(v, item, (*path, k), problems) for k, v in node.value.items()}
+    if origin is list or not (section := section_in(annotation)):
+        return {}
+
+    known, data = fields(section), {}
+    entries = node.value = dict(node.value)
+    for written, child in list(entries.items()):
+        key = written if written in known else nearest(written, known)
+        if key != written:
+            hint = f"Did you mean '{key}'?" if key else f"Valid keys here: {listing(known)}."
+            problems.append(Problem((*path, written), "unknown key.", hint))
+            if key is None or key in entries:
+                continue
+        entries[key] = copy(child)
+        data[key] = known_data(entries[key], known[key], (*path, key), problems)
+    return data

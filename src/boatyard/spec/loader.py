@@ -1,0 +1,108 @@
+"""Reads specs from files, folders and standard input, and reports all their faults together."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from boatyard.spec.cluster import Cluster
+from boatyard.spec.document import Document
+from boatyard.spec.problems import Fault, Problem, SpecError
+from boatyard.spec.validation import START, Rules, validate
+
+MOST_BYTES = 1024 * 1024
+SUFFIXES = (".yaml", ".yml", ".json")
+STDIN = "<stdin>"
+
+
+def load(paths: Sequence[str | Path], rules: Rules | None = None) -> list[Cluster]:
+    """The clusters in these files and folders, where `-` is standard input. Raises SpecError."""
+    loader = _Loader(rules)
+    for path in paths:
+        loader.add_path(path)
+    return loader.result(", ".join(STDIN if path == "-" else str(path) for path in paths))
+
+
+def loads(data: bytes | str, name: str = "<input>", rules: Rules | None = None) -> list[Cluster]:
+    """The clusters in one file's content, which errors call `name`. Raises SpecError."""
+    loader = _Loader(rules)
+    loader.add_data(data, name)
+    return loader.result(name)
+
+
+class _Loader:
+    def __init__(self, rules: Rules | None) -> None:
+        self.rules = rules
+        self.clusters: list[Cluster] = []
+        self.faults: list[Fault] = []
+        self.files: set[str] = set()
+        self.defined: dict[str, str] = {}
+
+    def add_path(self, given: str | Path) -> None:
+        path = Path(given)
+        try:
+            if given == "-":
+                self.add_data(sys.stdin.buffer.read(MOST_BYTES + 1), STDIN)
+            elif given == "":  # An unset shell variable, which Path takes for the current folder.
+                self.refuse("''", "the path is empty.", "Name a file or a folder.")
+            elif path.is_dir():
+                self.add_folder(path)
+            elif (real := os.path.realpath(path)) not in self.files:
+                self.files.add(real)
+                with path.open("rb") as file:
+                    self.add_data(file.read(MOST_BYTES + 1), str(given))
+        except OSError as error:
+            check = "permissions" if isinstance(error, PermissionError) else "path"
+            self.refuse(str(given), f"cannot be read: {error.strerror}.", f"Check its {check}.")
+
+    def add_folder(self, folder: Path) -> None:
+        files = [
+            path
+            for path in sorted(folder.iterdir())
+            if path.suffix.lower() in SUFFIXES and path.name[0] != "." and not path.is_dir()
+        ]
+        if not files:
+            message = "the folder has no .yaml, .yml or .json file."
+            self.refuse(str(folder), message, "Subfolders are not read, so name each one.")
+        for path in files:
+            self.add_path(path)
+
+    def add_data(self, data: bytes | str, name: str) -> None:
+        # Commands that read no file should not pay for importing ruamel.yaml.
+        from boatyard.spec.reader import documents
+        from boatyard.spec.syntax import Unreadable
+
+        if len(data) > MOST_BYTES:
+            self.refuse(
+                name, f"larger than {MOST_BYTES >> 20} MiB.", "Split it into several files."
+            )
+            return
+        try:
+            for document in documents(data):
+                self.add_document(document, name)
+        except Unreadable as error:
+            self.faults.append(Fault(name, error.line, error.problem))
+
+    def add_document(self, document: Document, name: str) -> None:
+        cluster, problems = validate(document.root, self.rules)
+        if cluster:
+            self.clusters.append(cluster)
+            identity = f"{cluster.metadata.project}/{cluster.metadata.name}"
+            path = ("metadata", "name")
+            if first := self.defined.get(identity):
+                message = f"the cluster '{identity}' is already defined at {first}."
+                problems.append(Problem(path, message, "Rename or remove one of them."))
+            self.defined.setdefault(identity, f"{name}:{document.line(path)}")
+        found = document.flaws + [(document.line(problem.path), problem) for problem in problems]
+        found.sort(key=lambda each: each[0])
+        self.faults += [Fault(name, line, problem) for line, problem in found]
+
+    def refuse(self, name: str, message: str, suggestion: str) -> None:
+        self.faults.append(Fault(name, None, Problem((), message, suggestion)))
+
+    def result(self, name: str) -> list[Cluster]:
+        if not self.clusters and not self.faults:
+            self.refuse(name or "<input>", "there are no documents.", START)
+        if self.faults:
+            raise SpecError(self.faults)
+        return self.clusters

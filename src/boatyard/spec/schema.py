@@ -1,0 +1,56 @@
+"""A JSON Schema for editors, as forgiving as the loader."""
+
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import core_schema
+
+from boatyard.spec.cluster import Cluster
+
+
+def json_schema() -> dict[str, Any]:
+    """The shape of a Cluster document. The loader checks more, such as the syntax of values."""
+    schema = Cluster.model_json_schema(schema_generator=_AsWritten)
+    return {"$schema": _AsWritten.schema_dialect, **schema}
+
+
+def _any_case(*words: str) -> JsonSchemaValue:
+    # JSON Schema has no flag to ignore case.
+    spelt = ("".join(f"[{c.upper()}{c.lower()}]" if c.isalpha() else c for c in w) for w in words)
+    return {"type": "string", "pattern": f"^({'|'.join(spelt)})$"}
+
+
+class _AsWritten(GenerateJsonSchema):
+    """An editor's parser types each scalar, where the loader reads its text."""
+
+    def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
+        return {**super().str_schema(schema), "type": ["string", "number", "boolean"]}
+
+    def int_schema(self, schema: core_schema.IntSchema) -> JsonSchemaValue:
+        return {**super().int_schema(schema), "type": ["integer", "string"], "pattern": "^[0-9]+$"}
+
+    def bool_schema(self, schema: core_schema.BoolSchema) -> JsonSchemaValue:
+        return {
+            "anyOf": [{"type": "boolean"}, _any_case("true", "false", "yes", "no", "on", "off")]
+        }
+
+    def enum_schema(self, schema: core_schema.EnumSchema) -> JsonSchemaValue:
+        words = [member.value for member in schema["members"]]
+        return {"anyOf": [{"enum": words}, _any_case(*words)]}
+
+    def literal_schema(self, schema: core_schema.LiteralSchema) -> JsonSchemaValue:
+        return {"anyOf": [{"enum": schema["expected"]}, _any_case(*schema["expected"])]}
+
+    def dict_schema(self, schema: core_schema.DictSchema) -> JsonSchemaValue:
+        value = self.generate_inner(schema["values_schema"])
+        return {"type": "object", "additionalProperties": {"anyOf": [value, {"type": "null"}]}}
+
+    def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
+        """An optional key may be left empty."""
+        inner = self.generate_inner(schema["schema"])
+        result = self.get_union_of_schemas([inner, {"type": "null"}])
+        default = schema.get("default")
+        return {**result, "default": default} if isinstance(default, str | int) else result
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
