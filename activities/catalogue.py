@@ -1,0 +1,45 @@
+"""Every activity."""
+
+from collections.abc import Callable
+
+from boatyard.activities import clusters, cordons, nodes, operations, planning, snapshots
+
+ACTIVITIES: list[Callable[..., object]] = [
+    clusters.forget_cluster,
+    clusters.mark_created,
+    clusters.tear_down,
+    cordons.check_drain,
+    cordons.cordon_nodes,
+    cordons.drain_node,
+    cordons.give_back_nodes,
+    cordons.hand_over_cordon,
+    cordons.lift_our_cordon,
+    cordons.uncordon_node,
+    cordons.vacate_node,
+    nodes.await_node,
+    nodes.await_recovery,
+    nodes.converge_node,
+    nodes.destroy_node,
+    nodes.mark_nodes,
+    nodes.order_replacement,
+    nodes.reserve_machines,
+    nodes.restart_node,
+    nodes.retire_node,
+    nodes.start_node,
+    nodes.switch_power,
+    operations.cancel_open_operations,
+    operations.close_operation,
+    operations.open_operation,
+    operations.release_lease,
+    operations.report_progress,
+    operations.take_lease,
+    planning.plan_next_step,
+    planning.record_spec,
+    planning.stage_version,
+    snapshots.await_restored_cluster,
+    snapshots.list_restore_steps,
+    snapshots.reconcile_restored_nodes,
+    snapshots.run_restore_step,
+    snapshots.save_snapshot,
+    snapshots.verify_snapshot,
+]

@@ -1,0 +1,159 @@
+"""Cordons and drains. A cordon of ours is in the undo log before it is on the node."""
+
+import asyncio
+import contextlib
+from datetime import timedelta
+
+from temporalio import activity
+
+from boatyard.activities.work import Work, working
+from boatyard.decide.pods import refusal
+from boatyard.errors import BoatyardError, NotFound, Refused, listing
+from boatyard.model.records import Cordon
+from boatyard.model.state import Node
+from boatyard.model.tasks import NodesTask, NodeTask, Task, Waiting
+from boatyard.ports import ClusterApi
+from boatyard.spec import DrainPolicy
+
+# How long a failed or cancelled operation gives a node that it changed to come back.
+RECOVERY = timedelta(seconds=30)
+LOOK_SECONDS = 10
+
+
+@activity.defn(name="check-drain")
+async def check_drain(task: NodesTask) -> None:
+    async with working(task) as work, work.connect() as api:
+        for name in task.nodes:
+            node = await _find(work, api, name)
+            if refused := refusal(name, await api.judge_pods(node, _policy(work))):
+                raise Refused(refused)
+
+
+@activity.defn(name="cordon-nodes")
+async def cordon_nodes(task: NodesTask) -> None:
+    async with working(task) as work, work.connect() as api:
+        logged = {
+            cordon.node_uid: cordon for cordon in await work.store.cordons.of(work.record.uid)
+        }
+        for name in task.nodes:
+            node = await api.node(name)
+            if node is None or node.uid is None or (node.cordoned and not node.cordoned_by):
+                continue
+            disturbed = node.uid in logged and logged[node.uid].disturbed
+            mine = work.operation.uid
+            undo = Cordon(node=name, node_uid=node.uid, operation_uid=mine, disturbed=disturbed)
+            await work.store.cordons.record(work.record.uid, undo)
+            await work.guard()
+            await api.set_cordon(node, cordoned=True, by=mine)
+
+
+@activity.defn(name="drain-node")
+async def drain_node(task: NodeTask) -> Waiting | None:
+    async with working(task) as work, work.connect() as api:
+        return await _drain(work, api, await _find(work, api, task.node))
+
+
+@activity.defn(name="vacate-node")
+async def vacate_node(task: NodeTask) -> Waiting | None:
+    """Drain a node that is to be removed. A dead one keeps its pods until it is confirmed off."""
+    async with working(task) as work, work.connect() as api:
+        node = await api.node(task.node)
+        if (
+            node
+            and node.ready
+            and await work.cluster.powered(await work.cluster.machine(task.node))
+        ):
+            return await _drain(work, api, node)
+        return None
+
+
+@activity.defn(name="lift-our-cordon")
+async def lift_our_cordon(task: NodeTask) -> None:
+    async with working(task) as work, work.connect() as api:
+        for cordon in await work.store.cordons.of(work.record.uid):
+            if cordon.node == task.node:
+                await _lift(work, api, cordon, await api.node(cordon.node))
+
+
+@activity.defn(name="hand-over-cordon")
+async def hand_over_cordon(task: NodeTask) -> None:
+    """A finished drain's cordon belongs to the user."""
+    await _set_for_user(task, cordoned=True)
+
+
+@activity.defn(name="uncordon-node")
+async def uncordon_node(task: NodeTask) -> None:
+    await _set_for_user(task, cordoned=False)
+
+
+@activity.defn(name="give-back-nodes")
+async def give_back_nodes(task: Task) -> list[str]:
+    """Lift the cordons of this operation and of closed ones. Return the nodes that keep theirs."""
+    async with working(task) as unleased:
+        ticket = await unleased.store.leases.held_by(task.ticket.operation)
+    if ticket is None:
+        return []
+    async with working(Task(ticket=ticket)) as work:
+
+        async def still_cordoned() -> str | None:
+            kept = await give_back(work, own=True)
+            mine = [cordon.node for cordon in kept if cordon.operation_uid == ticket.operation]
+            return f"{listing(mine)} to be healthy, to lift our cordon" if mine else None
+
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(RECOVERY.total_seconds()):
+                await work.poll(still_cordoned)
+        cordons = await work.store.cordons.of(work.record.uid)
+        return [cordon.node for cordon in cordons if cordon.operation_uid == ticket.operation]
+
+
+async def give_back(work: Work, *, own: bool) -> list[Cordon]:
+    """Undo what closed operations left, and return what remains. Never fails: a cluster that does
+    not answer must still be open to a restore or a delete, and the log keeps the rest for later."""
+    store, uid = work.store, work.record.uid
+    busy = {operation.uid for operation in await store.operations.open(uid)}
+    busy -= {work.operation.uid} if own else set()
+    due = [cordon for cordon in await store.cordons.of(uid) if cordon.operation_uid not in busy]
+    if not due:
+        return []
+    with contextlib.suppress(BoatyardError, TimeoutError):
+        async with asyncio.timeout(LOOK_SECONDS + len(due)), work.connect() as api:
+            state = await work.cluster.observe() if any(c.disturbed for c in due) else None
+            sick = {node.name for node in state.nodes if not node.ready} if state else set()
+            for cordon in due:
+                node = await api.node(cordon.node)
+                if not (node and node.cordoned and cordon.disturbed and cordon.node in sick):
+                    await _lift(work, api, cordon, node)
+    return await store.cordons.of(uid)
+
+
+async def _lift(work: Work, api: ClusterApi, cordon: Cordon, node: Node | None) -> None:
+    await work.guard()
+    if node and node.uid == cordon.node_uid and node.cordoned_by:
+        await api.set_cordon(node, cordoned=False)
+    await work.store.cordons.forget(work.record.uid, cordon.node)
+
+
+async def _set_for_user(task: NodeTask, *, cordoned: bool) -> None:
+    async with working(task) as work, work.connect() as api:
+        node = await _find(work, api, task.node)
+        await work.guard()
+        await api.set_cordon(node, cordoned=cordoned)
+        await work.store.cordons.forget(work.record.uid, task.node)
+
+
+async def _drain(work: Work, api: ClusterApi, node: Node) -> Waiting | None:
+    policy = _policy(work)
+    remedy = "Make room under the budget or mend the pods, or allow more time, and run it again."
+    work.note(f"pods to leave {node.name}")
+    return await work.within(policy.timeout, api.drain(node, policy, work), remedy)
+
+
+def _policy(work: Work) -> DrainPolicy:
+    return work.operation.request.drain_policy(work.record.spec)
+
+
+async def _find(work: Work, api: ClusterApi, name: str) -> Node:
+    if node := await api.node(name):
+        return node
+    raise NotFound.among("node", name, (node.name for node in await api.nodes()), work.record.name)

@@ -1,0 +1,114 @@
+"""An operation's record and its lease."""
+
+from datetime import timedelta
+
+from temporalio import activity
+from temporalio.service import RPCError, RPCStatusCode
+
+from boatyard.activities.abandoned import close_abandoned
+from boatyard.activities.cordons import give_back
+from boatyard.activities.failures import error_name
+from boatyard.activities.work import Work, installation, working
+from boatyard.decide import admission
+from boatyard.errors import BoatyardError, Passing, Refused, listing
+from boatyard.model.progress import State, Ticket
+from boatyard.model.records import Author
+from boatyard.model.requests import REQUESTS
+from boatyard.model.tasks import Admission, Closing, Opening, Report, Task
+from boatyard.runtime.vetting import vet, vet_life
+from boatyard.store.operations import Entry
+
+LONGEST_QUEUE = timedelta(hours=24)
+
+
+@activity.defn(name="open-operation")
+async def open_operation(opening: Opening) -> Ticket:
+    """Validate and record a request, wherever it was started from."""
+    boatyard, workflow_id = installation.get(), activity.info().workflow_id
+    assert workflow_id
+    store, request = boatyard.store, REQUESTS[opening.kind].model_validate(opening.arguments)
+    operation = await store.operations.claim(workflow_id, opening.run_id)
+    if operation is None:
+        record = await store.clusters.named(request.project, request.cluster)
+        actor = f"{request.by or 'someone'} (through Temporal, unauthenticated)"
+        author = Author(actor=actor, reason=request.reason, ticket=request.ticket)
+        entry = Entry(
+            opening.kind, request.title(), author, request, None, workflow_id, opening.run_id
+        )
+        operation = await store.operations.add(record.uid, entry)
+    try:
+        cluster = boatyard.managed(await store.clusters.get(operation.cluster_uid))
+        await vet(cluster, request, operation.draft)
+    except Passing:
+        raise
+    except BoatyardError as error:
+        await store.operations.end(operation, State.FAILED, str(error), error_name(error))
+        raise
+    return Ticket(operation=operation.uid)
+
+
+@activity.defn(name="take-lease")
+async def take_lease(task: Task) -> Admission:
+    """Wait for the cluster, then for what its last holder left running, and undo what it left."""
+    async with working(task) as work:
+        remedy = "Run the command again once the cluster is free."
+        waiting = await work.within(LONGEST_QUEUE, work.poll(lambda: _try_for(work)), remedy)
+        if waiting:
+            return Admission(waiting=waiting)
+        ticket = await work.store.leases.held_by(work.operation.uid)
+    if ticket is None:
+        return Admission(ticket=task.ticket)
+    async with working(Task(ticket=ticket)) as work:
+        vet_life(work.cluster, work.operation.kind)
+        await give_back(work, own=False)
+    return Admission(ticket=ticket)
+
+
+@activity.defn(name="release-lease")
+async def release_lease(task: Task) -> None:
+    await installation.get().store.leases.release(task.ticket.operation)
+
+
+@activity.defn(name="cancel-open-operations")
+async def cancel_open_operations(task: Task) -> list[str]:
+    async with working(task) as work:
+        me, canceled = work.operation, []
+        for other in await work.store.operations.open(work.record.uid):
+            if other.number > me.number or other.uid == me.uid or other.workflow_id is None:
+                continue
+            why = f"{me.workflow_id}, started by {me.actor}"
+            author = Author(actor=me.actor, reason=why, ticket=me.ticket)
+            await work.store.operations.audit(work.record.uid, author, "cancel", other.uid)
+            try:
+                await activity.client().get_workflow_handle(other.workflow_id).cancel(reason=why)
+            except RPCError as error:
+                if error.status is not RPCStatusCode.NOT_FOUND:
+                    raise Passing(f"Temporal does not answer: {error.message}") from None
+            canceled.append(other.workflow_id)
+        return canceled
+
+
+@activity.defn(name="report-progress")
+async def report_progress(report: Report) -> None:
+    await installation.get().store.operations.report(report)
+
+
+@activity.defn(name="close-operation")
+async def close_operation(closing: Closing) -> None:
+    await installation.get().store.operations.close(closing)
+
+
+async def _try_for(work: Work) -> str | None:
+    store, me = work.store, work.operation
+    others = [
+        other for other in await store.operations.open(work.record.uid) if other.uid != me.uid
+    ]
+    await close_abandoned(activity.client(), store, others)
+    answer = await store.leases.take(me.uid)
+    if not isinstance(answer, Ticket):
+        if not (me.request.queue or me.admitted or me.kind in admission.OVERRIDING):
+            raise Refused(admission.busy_message(work.record.name, answer))
+        return f"{answer.workflow_id} to finish with the cluster"
+    if lingering := await store.leases.lingering(work.record.uid):
+        return f"the activities of {listing(lingering)} to stop"
+    return None

@@ -1,0 +1,53 @@
+"""Plans are made here, never in workflow code, so that a better planner breaks no replay."""
+
+from temporalio import activity
+
+from boatyard.activities.work import Work, working
+from boatyard.decide.gates import approval_mode, gate_before
+from boatyard.model.plan import Turn
+from boatyard.model.requests import Kind
+from boatyard.model.tasks import NamedTask, PlanTask, Task
+from boatyard.runtime.vetting import vet_spec
+from boatyard.spec import Cluster
+
+UPCOMING_SHOWN = 12
+
+
+@activity.defn(name="plan-next-step")
+async def plan_next_step(task: PlanTask) -> Turn:
+    async with working(task) as work:
+        request, wanted = work.operation.request, _wanted(work)
+        plan = await work.cluster.plan(request, wanted, task.course)
+        others = await work.store.operations.open(work.record.uid)
+        return Turn(
+            step=plan.steps[0] if plan.steps else None,
+            gate=gate_before(plan, approval_mode(request, wanted.spec, plan), task.course),
+            blocked="\n".join(map(str, plan.blockers)) or None,
+            versions=plan.versions,
+            upcoming=[str(step) for step in plan.steps[:UPCOMING_SHOWN]],
+            steps_left=len(plan.steps),
+            repair_waits=request.kind is not Kind.REMEDIATE
+            and any(other.kind is Kind.REMEDIATE and other.queued for other in others),
+            patience=wanted.spec.node_timeout.total_seconds(),
+        )
+
+
+@activity.defn(name="record-spec")
+async def record_spec(task: Task) -> None:
+    async with working(task) as work:
+        if (wanted := _wanted(work)) is not work.record.document:
+            vet_spec(work.cluster, wanted)
+        await work.store.clusters.commit(work.operation, wanted)
+
+
+@activity.defn(name="stage-version")
+async def stage_version(task: NamedTask) -> None:
+    async with working(task) as work:
+        await work.cluster.distribution.stage(work.record, task.name, work)
+
+
+def _wanted(work: Work) -> Cluster:
+    """Once its own change is recorded, an operation follows the spec, which others may revise."""
+    if work.operation.committed:
+        return work.record.document
+    return work.operation.request.revise(work.operation.draft or work.record.document)

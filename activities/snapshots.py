@@ -1,0 +1,115 @@
+"""Saving, verifying and restoring etcd snapshots."""
+
+from datetime import UTC, datetime
+
+from temporalio import activity
+
+from boatyard.activities.work import Work, working
+from boatyard.decide.markings import needs_marking
+from boatyard.decide.versions import control_versions
+from boatyard.model.records import Snapshot
+from boatyard.model.state import Membership
+from boatyard.model.tasks import NamedTask, RestoreTask, SaveTask, Task, Waiting
+from boatyard.ports import Stream
+from boatyard.runtime.vetting import refuse_for
+from boatyard.snapshots.integrity import Meter, checked
+
+
+@activity.defn(name="save-snapshot")
+async def save_snapshot(task: SaveTask) -> str:
+    async with working(task) as work:
+        operation, shelf = work.operation, work.cluster.snapshot_store
+        occasion = task.occasion or f"{operation.started_at:%Y%m%d-%H%M%S}"
+        name = task.name or f"{work.record.name}-{operation.number}-{occasion}"
+        if any(known.name == name for known in await work.store.snapshots.of(work.record.uid)):
+            return name
+        refuse_for(await work.cluster.obstacles(uses_folder=True))
+        await shelf.probe()
+        versions, meter = control_versions((await work.cluster.observe()).nodes), Meter()
+        content = meter.through(work.cluster.distribution.save_snapshot(work.record))
+        snapshot = Snapshot(
+            name=name,
+            taken_at=datetime.now(UTC),
+            location=await shelf.put(f"{name}.db", content),
+            size=meter.size,
+            sha256=meter.sha256,
+            version=str(versions[0]) if versions else None,
+        )
+        await work.store.snapshots.save(work.record.uid, snapshot)
+        return name
+
+
+@activity.defn(name="verify-snapshot")
+async def verify_snapshot(task: NamedTask) -> int:
+    async with working(task) as work:
+        snapshot = await work.store.snapshots.named(work.record, task.name)
+        # Until it has passed again, it does not count as verified.
+        unproven = snapshot.model_copy(update={"verified_at": None, "keys": None})
+        await work.store.snapshots.save(work.record.uid, unproven)
+        keys = await work.cluster.distribution.verify_snapshot(work.record, _open(work, snapshot))
+        proven = snapshot.model_copy(update={"verified_at": datetime.now(UTC), "keys": keys})
+        await work.store.snapshots.save(work.record.uid, proven)
+        return keys
+
+
+@activity.defn(name="list-restore-steps")
+async def list_restore_steps(task: Task) -> list[str]:
+    async with working(task) as work:
+        return work.cluster.distribution.restore_steps(work.record)
+
+
+@activity.defn(name="run-restore-step")
+async def run_restore_step(task: RestoreTask) -> None:
+    async with working(task) as work:
+        snapshot = await work.store.snapshots.named(work.record, task.name)
+        await work.cluster.distribution.restore(
+            work.record, task.step, lambda: _open(work, snapshot), work.operation.uid
+        )
+
+
+@activity.defn(name="await-restored-cluster")
+async def await_restored_cluster(task: Task) -> Waiting | None:
+    """Wait for every node that can come back. One that was down before does not hold it up."""
+    async with working(task) as work:
+        back: set[str] = set()
+
+        async def look() -> str | None:
+            state = await work.cluster.observe()
+            for node in state.nodes:
+                down = not node.powered or (not node.controls and node.name in state.faults)
+                if node.machine is None or down or node.name in back:
+                    continue
+                if node.membership is Membership.JOINED and (
+                    waiting_for := await work.cluster.distribution.probe(work.record, node.machine)
+                ):
+                    return waiting_for
+                back.add(node.name)
+            return "the Kubernetes API to answer" if state.unreachable else None
+
+        remedy = f"See `boatyard status {work.record.name}`."
+        return await work.within(work.record.spec.node_timeout, work.poll(look), remedy)
+
+
+@activity.defn(name="reconcile-restored-nodes")
+async def reconcile_restored_nodes(task: Task) -> list[str]:
+    """The snapshot knows the nodes as they were. Return those that it had and that are gone."""
+    async with working(task) as work, work.connect() as api:
+        machines = {m.name: m for m in await work.store.machines.ever(work.record.uid)}
+        ghosts = []
+        for node in await api.nodes():
+            if (machine := machines.get(node.name)) is None:
+                continue
+            await work.guard()
+            if machine.membership is Membership.GONE:
+                await api.purge(node)
+                ghosts.append(node.name)
+                continue
+            if node.cordoned_by:
+                await api.set_cordon(node, cordoned=False)
+            if (pool := work.record.spec.pool(machine.pool)) and needs_marking(node, pool):
+                await api.configure(node, pool)
+        return ghosts
+
+
+def _open(work: Work, snapshot: Snapshot) -> Stream:
+    return checked(work.cluster.snapshot_store.get(snapshot.location), snapshot)

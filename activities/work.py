@@ -1,0 +1,141 @@
+"""What every activity runs inside: heartbeats, the lease check, and waits that come in slices."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
+from contextvars import ContextVar
+from datetime import timedelta
+
+from temporalio import activity
+
+from boatyard.errors import BoatyardError, Passing
+from boatyard.model.records import OperationRecord
+from boatyard.model.tasks import Task, Waiting
+from boatyard.ports import ClusterApi
+from boatyard.runtime.installation import Installation
+from boatyard.runtime.managed import Managed
+from boatyard.spec.values import duration_text
+from boatyard.store.leases import Attempt, LeaseLost
+
+installation: ContextVar[Installation] = ContextVar("installation")
+
+TICK_SECONDS = 1
+POLL_SECONDS = 0.2
+# A wait returns to its workflow soon at first, so that people see what it is for, then seldom.
+SHORTEST_SLICE, LONGEST_SLICE = 2, 120
+
+
+class Overdue(BoatyardError):
+    """A wait met its deadline."""
+
+
+class Work:
+    def __init__(self, task: Task, operation: OperationRecord, cluster: Managed) -> None:
+        info = activity.info()
+        self.task, self.operation, self.cluster = task, operation, cluster
+        self.record, self.store = cluster.record, cluster.store
+        self.attempt = Attempt(
+            task.ticket, f"{info.workflow_run_id}/{info.activity_id}", info.attempt
+        )
+        self.waiting_for: str | None = None
+        self.lost: LeaseLost | None = None
+        self.checking = asyncio.Lock()
+        self._checked_at = 0.0
+        self._earlier_attempts = 0
+
+    def connect(self) -> AbstractAsyncContextManager[ClusterApi]:
+        return self.cluster.provider.connect(self.record)
+
+    def note(self, waiting_for: str) -> None:
+        self.waiting_for = waiting_for
+
+    async def guard(self) -> None:
+        """Call before each change. Callers that arrive together share one look at the store."""
+        asked_at = time.monotonic()
+        async with self.checking:
+            if self._checked_at < asked_at:
+                began = time.monotonic()
+                renew = self.store.leases.renew_work
+                self._earlier_attempts = await renew(self.attempt, self.waiting_for)
+                self._checked_at = began
+
+    async def within(
+        self, deadline: timedelta, wait: Awaitable[object], remedy: str
+    ) -> Waiting | None:
+        """Give `wait` one slice of the deadline. None means that it is over."""
+        waited, left = self.task.waited, deadline.total_seconds() - self.task.waited
+        share = min(max(waited, SHORTEST_SLICE), LONGEST_SLICE, left)
+        try:
+            async with asyncio.timeout(share) as timer:
+                await wait
+        except TimeoutError:
+            if not timer.expired():
+                raise
+            waiting_for = self.waiting_for or "an answer"
+            if share >= left:
+                raise Overdue(
+                    f"Gave up after {duration_text(deadline)} of waiting for {waiting_for}. "
+                    + remedy
+                ) from None
+            return Waiting(waiting_for=waiting_for, waited=waited + share)
+        return None
+
+    async def poll(self, look: Callable[[], Awaitable[str | None]]) -> None:
+        """Until `look` names nothing more to wait for. A failed look is not a failed wait."""
+        while True:
+            try:
+                waiting_for = await look()
+            except Passing as error:
+                waiting_for = f"the cluster to answer: {str(error).rstrip('.')}"
+            if waiting_for is None:
+                return
+            self.note(waiting_for)
+            await asyncio.sleep(POLL_SECONDS if self.task.waited < 60 else TICK_SECONDS)
+
+    async def outlast_earlier_attempts(self) -> None:
+        await self.guard()
+        while self._earlier_attempts:
+            await asyncio.sleep(POLL_SECONDS)
+            await self.guard()
+
+    async def keep_alive(self, main: asyncio.Task[object]) -> None:
+        while True:
+            activity.heartbeat(*filter(None, [self.waiting_for]))
+            await asyncio.sleep(TICK_SECONDS)
+            try:
+                with contextlib.suppress(Passing):
+                    await self.guard()
+            except LeaseLost as lost:
+                self.lost = lost
+                main.cancel()
+                return
+
+
+@contextlib.asynccontextmanager
+async def working(task: Task) -> AsyncIterator[Work]:
+    """While the block runs, the lease's next holder waits. If the lease is lost, it is stopped."""
+    boatyard, main = installation.get(), asyncio.current_task()
+    assert main
+    store = boatyard.store
+    operation = await store.operations.get(task.ticket.operation)
+    work = Work(task, operation, boatyard.managed(await store.clusters.get(operation.cluster_uid)))
+    ticking = asyncio.create_task(work.keep_alive(main))
+    try:
+        await work.outlast_earlier_attempts()
+        yield work
+    except asyncio.CancelledError:
+        if work.lost:
+            raise work.lost from None
+        raise
+    except Passing as error:
+        with contextlib.suppress(Passing):
+            await store.operations.note_trouble(operation.uid, str(error))
+        raise
+    finally:
+        # Not while it is renewing, or the renewal could land after the end.
+        async with work.checking:
+            ticking.cancel()
+        with contextlib.suppress(Passing):
+            await store.leases.end_work(work.attempt)

@@ -1,0 +1,3 @@
+from boatyard.starter.cli.main import main
+
+main()

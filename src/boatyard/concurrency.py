@@ -1,0 +1,29 @@
+"""Two shapes of waiting that asyncio does not offer as one call."""
+
+import asyncio
+import contextlib
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+async def alongside(main: Coroutine[Any, Any, T], *helpers: Coroutine[Any, Any, object]) -> T:
+    """Run helpers for as long as `main` runs. The first error ends all, and is raised as it is."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            background = [group.create_task(helper) for helper in helpers]
+            result = await main
+            for task in background:
+                task.cancel()
+    except BaseExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+    return result
+
+
+async def woken(event: asyncio.Event, within: float | None) -> None:
+    """Wait for the event or the time, whichever is first, and leave the event clear."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(within):
+            await event.wait()
+    event.clear()

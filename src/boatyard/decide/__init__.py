@@ -1,0 +1,1 @@
+"""Pure functions from observed state to decisions. `plan` and the real run share them."""

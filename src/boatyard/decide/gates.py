@@ -1,0 +1,40 @@
+"""Where an operation stops for a person."""
+
+from boatyard.errors import listing
+from boatyard.model.plan import Action, Course, Gate, Plan
+from boatyard.model.requests import Request, RollingRequest
+from boatyard.spec import Approval, ClusterSpec
+
+
+def approval_mode(request: Request, spec: ClusterSpec, plan: Plan) -> Approval:
+    if not isinstance(request, RollingRequest):
+        return Approval.NONE
+    standing = spec.upgrade.approval if Action.UPGRADE in plan.actions else Approval.NONE
+    return request.approval or standing
+
+
+def gate_before(plan: Plan, mode: Approval, course: Course) -> Gate | None:
+    """The gate that stands before the plan's first step. No id is used twice."""
+    if not plan.steps:
+        return None
+    first = plan.steps[0]
+    if mode is Approval.PLAN:
+        gate, question = "plan", f"Start? {len(plan.steps)} steps: {listing(plan.substance)}."
+    elif mode is Approval.BATCH:
+        gate, question = f"batch-{course.batches + 1}", f"{first}?"
+    elif mode is Approval.CANARY and course.canaries:
+        count = len(course.canaries)
+        gate = "canary" if count == 1 else f"canary-{count}"
+        question = f"The canary runs {course.canaries[-1]}. Go on with the rest?"
+    else:
+        return None
+
+    if gate not in course.gates_passed:
+        return Gate(id=gate, question=question, substance=plan.substance)
+    if news := sorted(set(plan.substance) - set(course.approved or ())):
+        return Gate(
+            id=f"changed-{len(course.gates_passed)}",
+            question=f"Since it was approved, the plan has gained: {listing(news)}. Go on?",
+            substance=plan.substance,
+        )
+    return None

@@ -1,0 +1,51 @@
+"""How machines are named, and how their records combine with what the cluster reports."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
+
+from boatyard.model.state import ClusterState, Instance, Machine, Membership, Node
+
+# A node's name is also a label value, of at most 63 characters.
+LONGEST_PREFIX = 56
+
+
+def ordinal(name: str) -> int:
+    return int(name.rpartition("-")[2])
+
+
+def fresh_names(cluster: str, pool: str, ever: Iterable[Machine]) -> Iterator[str]:
+    """Names that no machine of the pool has had, so a name always means one machine."""
+    last = max((ordinal(machine.name) for machine in ever if machine.pool == pool), default=0)
+    stem = cluster[: LONGEST_PREFIX - len(pool) - 1].rstrip("-")
+    return (f"{stem}-{pool}-{number}" for number in count(last + 1))
+
+
+def free_slots(pool: str, ever: Iterable[Machine]) -> Iterator[int]:
+    staying = (Membership.JOINING, Membership.JOINED)
+    taken = {m.slot for m in ever if m.pool == pool and m.membership in staying}
+    return (slot for slot in count() if slot not in taken)
+
+
+def combine(
+    seen: ClusterState, machines: Sequence[Machine], instances: Sequence[Instance]
+) -> ClusterState:
+    """One node for each machine, registered or not, followed by the nodes that are not ours."""
+    registered = {node.name: node for node in seen.nodes}
+    powered = {instance.id: instance.powered for instance in instances}
+    unseen = "cannot be seen" if seen.unreachable else "has not registered"
+    nodes = []
+    for machine in machines:
+        if machine.membership is Membership.GONE:
+            continue
+        node = registered.pop(machine.name, None) or Node(name=machine.name, problem=unseen)
+        power = powered.get(machine.id)
+        outage = {None: "has no machine", False: "is powered off", True: None}[power]
+        facts = {
+            "machine": machine,
+            "pool": machine.pool,
+            "roles": machine.roles,
+            "powered": power,
+            "problem": outage or seen.faults.get(machine.name) or node.problem,
+        }
+        nodes.append(node.model_copy(update=facts))
+    return seen.model_copy(update={"nodes": [*nodes, *registered.values()]})

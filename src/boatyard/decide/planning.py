@@ -1,0 +1,96 @@
+"""The plan of an operation, from the spec that it wants and the cluster as it is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from boatyard.decide import quorum, scaling, versions
+from boatyard.decide.repair import repair_steps
+from boatyard.decide.upgrading import Pace, upgrade_plan
+from boatyard.model.plan import Action, Course, Finding, Plan, Step
+from boatyard.model.requests import (
+    Kind,
+    RemediateRequest,
+    Request,
+    RollingRequest,
+    ScaleRequest,
+)
+from boatyard.model.state import ClusterState, Machine, Membership, Node
+from boatyard.spec import Approval, Cluster
+from boatyard.spec.values import Version
+
+PLANNED = frozenset({Kind.CREATE, Kind.APPLY, Kind.SCALE, Kind.UPGRADE, Kind.REMEDIATE})
+
+
+@dataclass(frozen=True)
+class Facts:
+    state: ClusterState
+    machines: Sequence[Machine]
+    """Every machine that the cluster has ever had."""
+    offered: Sequence[Version]
+
+
+def make_plan(request: Request, cluster: Cluster, facts: Facts, course: Course) -> Plan:
+    state = facts.state
+    if cluster.spec.version is None:
+        return Plan()
+    founded = any(node.controls and node.membership is Membership.JOINED for node in state.nodes)
+    if founded and (outage := outage_finding(state)):
+        return Plan(findings=[outage])
+    if isinstance(request, RemediateRequest):
+        return Plan(steps=repair_steps(state, request.node, course.repaired))
+
+    wanted = Version.parse(cluster.spec.version)
+    findings = list(scaling.role_findings(cluster, state))
+    first_version = versions.resolve(wanted, state.nodes, facts.offered)
+    if first_version is None:
+        return Plan(findings=[*findings, versions.unavailable(wanted, facts.offered)])
+
+    steps = []
+    if request.kind is not Kind.UPGRADE:
+        steps = scaling.scaling_steps(cluster, state, facts.machines, first_version)
+        if isinstance(request, ScaleRequest) and request.pool:
+            steps = [step for step in steps if step.pool == request.pool]
+        findings += scaling.membership_findings(cluster, steps, state)
+    if request.kind in (Kind.CREATE, Kind.APPLY):
+        steps += scaling.marking_steps(cluster, state, _named(steps, Action.REMOVE))
+    if isinstance(request, RollingRequest):
+        pace = Pace(
+            request.max_unavailable or cluster.spec.upgrade.max_unavailable,
+            canary=(request.approval or cluster.spec.upgrade.approval) is Approval.CANARY,
+            canaries_done=course.canaries,
+        )
+        nodes = _after(steps, cluster, state)
+        upgrade = upgrade_plan(cluster, state, nodes, wanted, facts.offered, pace)
+        steps += upgrade.steps
+        findings += upgrade.findings
+    return Plan(steps=steps, findings=findings)
+
+
+def outage_finding(state: ClusterState) -> Finding | None:
+    """Why nothing can be decided about a cluster."""
+    if lost := quorum.lost_quorum(state.members):
+        return lost
+    if state.unreachable:
+        return Finding(
+            id="api-unreachable",
+            evidence=state.unreachable,
+            remedy="See `boatyard status`, and bring the control plane back first.",
+        )
+    return None
+
+
+def _named(steps: Sequence[Step], action: Action) -> set[str]:
+    return {name for step in steps if step.action is action for name in step.nodes}
+
+
+def _after(steps: Sequence[Step], cluster: Cluster, state: ClusterState) -> list[Node]:
+    """Our nodes as they will be once the steps are done."""
+    changing = _named(steps, Action.REMOVE) | _named(steps, Action.ADD)
+    nodes = [node for node in state.nodes if node.machine and node.name not in changing]
+    for step in steps:
+        if step.action is Action.ADD and (pool := cluster.spec.pool(step.pool)):
+            nodes += (
+                Node(name=name, pool=pool.name, roles=pool.roles, version=step.version)
+                for name in step.nodes
+            )
+    return nodes

@@ -1,0 +1,42 @@
+"""What etcd can spare, judged from its live member list."""
+
+from collections.abc import Sequence
+
+from boatyard.errors import listing
+from boatyard.model.plan import Finding
+from boatyard.model.state import Member
+
+
+def has_quorum(members: Sequence[Member]) -> bool:
+    voters = [member for member in members if not member.learner]
+    return sum(member.healthy for member in voters) > len(voters) // 2
+
+
+def ailing(members: Sequence[Member]) -> list[str]:
+    return [member.name for member in members if not member.healthy and not member.learner]
+
+
+def lost_quorum(members: Sequence[Member]) -> Finding | None:
+    if not members or has_quorum(members):
+        return None
+    return Finding(
+        id="etcd-quorum-lost",
+        evidence=f"etcd has no quorum; these members do not answer: {listing(ailing(members))}.",
+        remedy="Bring them back with `boatyard machine start`, or run `boatyard restore`.",
+    )
+
+
+def objection_to_removing(name: str, members: Sequence[Member]) -> Finding | None:
+    rest = [member for member in members if member.name != name]
+    if lost := lost_quorum(members):
+        return lost
+    if len(rest) == len(members) or has_quorum(rest):
+        return None
+    others = ailing(rest)
+    return Finding(
+        id="etcd-quorum",
+        evidence=f"Removing {name} would cost etcd its quorum.",
+        remedy=f"Repair {listing(others)} first."
+        if others
+        else "It is the only member: repair it in place, or run `boatyard restore`.",
+    )

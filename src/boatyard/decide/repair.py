@@ -1,0 +1,40 @@
+"""Which nodes need repair, and in what order."""
+
+from collections.abc import Sequence
+
+from boatyard.decide import quorum
+from boatyard.decide.versions import joining_version
+from boatyard.model.plan import Action, Step
+from boatyard.model.state import ClusterState, Membership, Node
+
+
+def unhealthy(state: ClusterState) -> list[Node]:
+    ailing = quorum.ailing(state.members)
+    return [n for n in state.nodes if n.machine and (not n.ready or n.name in ailing)]
+
+
+def repair_steps(state: ClusterState, only: str | None, repaired: Sequence[str]) -> list[Step]:
+    """One node at a time: dead etcd members, the rest of the control plane, then workers.
+
+    A replacement is a node that is leaving and another that is joining. Those are finished
+    whoever began them, a leaving member before a joining one.
+    """
+    ailing = quorum.ailing(state.members)
+    sick = {node.name for node in unhealthy(state) if node.name not in repaired}
+    ranked = []
+    for node in state.nodes:
+        if node.machine is None:
+            continue
+        version = None
+        if node.membership is Membership.LEAVING:
+            action, rank = Action.REMOVE, 0
+        elif node.membership is Membership.JOINING:
+            action, rank = Action.ADD, 2
+            version = str(joining_version(node.machine.pool, state.nodes) or node.machine.version)
+        elif node.name in sick and only in (None, node.name):
+            action, rank = Action.REPAIR, 1 if node.name in ailing else 3
+        else:
+            continue
+        step = Step(action=action, pool=node.machine.pool, nodes=[node.name], version=version)
+        ranked.append(((not node.controls, rank), step))
+    return [step for _, step in sorted(ranked, key=lambda pair: pair[0])]

@@ -1,0 +1,126 @@
+"""Which nodes join and leave, and in what order."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from boatyard.decide import quorum
+from boatyard.decide.machines import fresh_names, ordinal
+from boatyard.decide.markings import needs_marking
+from boatyard.decide.versions import joining_version
+from boatyard.errors import listing
+from boatyard.model.plan import Action, Finding, Step
+from boatyard.model.state import ClusterState, Machine, Membership, Node
+from boatyard.spec import Cluster, Pool, Role
+from boatyard.spec.values import Version
+
+JOINING_AT_ONCE = 25
+MARKED_AT_ONCE = 200
+
+
+def batches(names: Sequence[str], size: int) -> Iterator[list[str]]:
+    return (list(names[start : start + size]) for start in range(0, len(names), size))
+
+
+def controls(pool: Pool) -> bool:
+    return Role.ETCD in pool.roles or Role.CONTROL_PLANE in pool.roles
+
+
+def scaling_steps(
+    cluster: Cluster, state: ClusterState, ever: Sequence[Machine], first_version: Version
+) -> list[Step]:
+    """Control plane first; and workers join before others leave, so that pods have a place."""
+    control, joining, leaving = [], [], []
+    for pool in _with_dropped_pools(cluster, state):
+        nodes = [node for node in state.pool(pool.name) if node.machine]
+        staying = [node for node in nodes if node.membership is not Membership.LEAVING]
+        staying.sort(key=lambda node: _worth(node, state), reverse=True)
+        kept, excess = staying[: pool.count], staying[pool.count :]
+
+        unfinished = sorted(
+            (n.name for n in kept if n.membership is Membership.JOINING), key=ordinal
+        )
+        new = islice(fresh_names(cluster.metadata.name, pool.name, ever), pool.count - len(kept))
+        version = str(joining_version(pool.name, state.nodes) or first_version)
+        adds = [
+            Step(action=Action.ADD, pool=pool.name, nodes=batch, version=version)
+            for batch in batches([*unfinished, *new], 1 if controls(pool) else JOINING_AT_ONCE)
+        ]
+        removals = [
+            Step(action=Action.REMOVE, pool=pool.name, nodes=[node.name])
+            for node in [*(n for n in nodes if n.membership is Membership.LEAVING), *excess[::-1]]
+        ]
+        if controls(pool):
+            control += removals + adds
+        else:
+            joining += adds
+            leaving += removals
+    return control + joining + leaving
+
+
+def marking_steps(cluster: Cluster, state: ClusterState, leaving: set[str]) -> Iterator[Step]:
+    for pool in cluster.spec.pools:
+        names = [
+            node.name
+            for node in state.pool(pool.name)
+            if node.uid
+            and node.membership is Membership.JOINED
+            and node.name not in leaving
+            and needs_marking(node, pool)
+        ]
+        for batch in batches(names, MARKED_AT_ONCE):
+            yield Step(action=Action.CONFIGURE, pool=pool.name, nodes=batch)
+
+
+def membership_findings(
+    cluster: Cluster, steps: Sequence[Step], state: ClusterState
+) -> Iterator[Finding]:
+    """Walk the steps against the member list, and object where etcd would not survive one."""
+    members = list(state.members)
+    for step in steps:
+        pool, name = cluster.spec.pool(step.pool), step.nodes[0]
+        if step.action is Action.REMOVE and any(member.name == name for member in members):
+            if objection := quorum.objection_to_removing(name, members):
+                yield objection
+                return
+            members = [member for member in members if member.name != name]
+        elif step.action is Action.ADD and pool and Role.ETCD in pool.roles:
+            others = [other for other in quorum.ailing(members) if other != name]
+            if others:
+                yield Finding(
+                    id="etcd-unhealthy",
+                    evidence=f"etcd takes no new member while {listing(others)} does not answer.",
+                    remedy="Run `boatyard remediate` first.",
+                )
+                return
+
+
+def role_findings(cluster: Cluster, state: ClusterState) -> Iterator[Finding]:
+    for pool in cluster.spec.pools:
+        if any(set(node.roles) != set(pool.roles) for node in state.pool(pool.name)):
+            yield Finding(
+                id="roles-changed",
+                evidence=f"The roles of pool {pool.name} differ from those of its nodes.",
+                remedy="A pool keeps its roles. Put them back, and add a pool for the new ones.",
+            )
+    planned = {pool.name for pool in cluster.spec.pools}
+    if dropped := {n.pool for n in state.nodes if n.controls and n.pool and n.pool not in planned}:
+        yield Finding(
+            id="control-pool-dropped",
+            evidence=f"Pool {listing(dropped)} runs the control plane, and is not in the spec.",
+            remedy="It cannot be renamed or removed; put it back.",
+        )
+
+
+def _with_dropped_pools(cluster: Cluster, state: ClusterState) -> list[Pool]:
+    pools = {pool.name: pool for pool in cluster.spec.pools}
+    for node in state.nodes:
+        if node.machine and node.machine.pool not in pools:
+            pools[node.machine.pool] = Pool(name=node.machine.pool, roles=node.roles, count=0)
+    return list(pools.values())
+
+
+def _worth(node: Node, state: ClusterState) -> tuple[bool, bool, bool, bool, int]:
+    """Higher stays longer."""
+    joined = node.membership is Membership.JOINED
+    voting = node.name not in quorum.ailing(state.members)
+    return (joined, voting, node.ready, not node.cordoned, -ordinal(node.name))

@@ -1,0 +1,95 @@
+"""The hops and batches of a rolling upgrade."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from boatyard.decide import quorum, versions
+from boatyard.decide.scaling import batches, controls
+from boatyard.errors import listing
+from boatyard.model.plan import Action, Finding, Plan, Step
+from boatyard.model.state import ClusterState, Node
+from boatyard.spec import Cluster
+from boatyard.spec.values import Version
+
+# Each node of a batch is a child workflow, and one history must hold them all.
+LARGEST_BATCH = 50
+
+
+@dataclass(frozen=True)
+class Pace:
+    max_unavailable: int | str = 1
+    canary: bool = False
+    canaries_done: Sequence[str] = ()
+
+
+def batch_size(max_unavailable: int | str, nodes: int) -> int:
+    if isinstance(max_unavailable, str):
+        max_unavailable = nodes * int(max_unavailable.rstrip("%")) // 100
+    return max(1, min(max_unavailable, LARGEST_BATCH))
+
+
+def upgrade_plan(
+    cluster: Cluster,
+    state: ClusterState,
+    nodes: Sequence[Node],
+    wanted: Version,
+    offered: Sequence[Version],
+    pace: Pace,
+) -> Plan:
+    """Take `nodes`, which are those left once scaling is done, to the wanted version."""
+    findings = list(versions.skew_findings(wanted, nodes))
+    running = versions.live_versions(nodes)
+    if findings or not running:
+        return Plan(findings=findings)
+    steps: list[Step] = []
+    for hop in versions.hops(running[0], wanted):
+        behind = [node for node in nodes if _is_behind(node, hop)]
+        if not behind:
+            continue
+        target = versions.resolve(hop, nodes, offered)
+        if target is None:
+            return Plan(findings=[versions.unavailable(hop, offered)])
+        steps += _hop_steps(cluster, state, nodes, behind, str(target), pace)
+    return Plan(steps=steps, findings=list(_health_findings(state, nodes)) if steps else [])
+
+
+def _is_behind(node: Node, hop: Version) -> bool:
+    runs = versions.version_of(node)
+    return runs is not None and runs.series <= hop.series and not runs.satisfies(hop)
+
+
+def _hop_steps(
+    cluster: Cluster,
+    state: ClusterState,
+    nodes: Sequence[Node],
+    behind: Sequence[Node],
+    version: str,
+    pace: Pace,
+) -> Iterator[Step]:
+    leaders = {member.name for member in state.members if member.leader}
+    has_workers = any(not node.controls for node in behind)
+    canary_due = pace.canary and version not in pace.canaries_done
+    for pool in sorted(cluster.spec.pools, key=lambda pool: not controls(pool)):
+        names = [node.name for node in behind if node.pool == pool.name]
+        names.sort(key=lambda name: name in leaders)
+        if canary_due and names and not (controls(pool) and has_workers):
+            canary_due = False
+            first = [names.pop(0)]
+            yield Step(
+                action=Action.UPGRADE, pool=pool.name, nodes=first, version=version, canary=True
+            )
+        pool_size = sum(node.pool == pool.name for node in nodes)
+        size = 1 if controls(pool) else batch_size(pace.max_unavailable, pool_size)
+        for batch in batches(names, size):
+            yield Step(action=Action.UPGRADE, pool=pool.name, nodes=batch, version=version)
+
+
+def _health_findings(state: ClusterState, nodes: Sequence[Node]) -> Iterator[Finding]:
+    troubles = dict.fromkeys(quorum.ailing(state.members), "has a failing etcd member")
+    troubles |= {node.name: node.problem for node in nodes if node.problem}
+    if found := [f"{node.name} {troubles[node.name]}" for node in nodes if node.name in troubles]:
+        yield Finding(
+            id="unhealthy-nodes",
+            evidence=f"An upgrade needs healthy nodes, and {listing(found, most=5)}.",
+            remedy="Run `boatyard remediate`.",
+        )

@@ -1,0 +1,81 @@
+"""Which versions a cluster passes through, within Kubernetes' version skew policy."""
+
+from collections.abc import Iterator, Sequence
+
+from boatyard.errors import listing
+from boatyard.model.plan import Finding
+from boatyard.model.state import Membership, Node
+from boatyard.spec.values import Version
+
+
+def version_of(node: Node) -> Version | None:
+    """What the node runs, or else what we last installed on it."""
+    text = node.version or (node.machine.version if node.machine else None)
+    return Version.parse(text) if text else None
+
+
+def live_versions(nodes: Sequence[Node]) -> list[Version]:
+    settled = (node for node in nodes if node.membership is not Membership.JOINING)
+    return sorted(version for node in settled if (version := version_of(node)))
+
+
+def control_versions(nodes: Sequence[Node]) -> list[Version]:
+    return live_versions([node for node in nodes if node.controls])
+
+
+def resolve(wanted: Version, nodes: Sequence[Node], offered: Sequence[Version]) -> Version | None:
+    """The exact version for a wish. A patch that the control plane already runs wins."""
+    for candidates in (control_versions(nodes), offered):
+        if fitting := [version for version in candidates if version.satisfies(wanted)]:
+            return max(fitting)
+    return None
+
+
+def joining_version(pool: str, nodes: Sequence[Node]) -> Version | None:
+    """A new node keeps to its pool's live version, so that it never overtakes a paused upgrade."""
+    peers = live_versions([node for node in nodes if node.pool == pool])
+    return min(peers[:1] + control_versions(nodes)[:1], default=None)
+
+
+def hops(oldest: Version, wanted: Version) -> list[Version]:
+    """One wish for each minor on the way."""
+    between = range(oldest.minor + 1, wanted.minor) if oldest.major == wanted.major else ()
+    return [*(Version(wanted.major, minor) for minor in between), wanted]
+
+
+def unavailable(wanted: Version, offered: Sequence[Version]) -> Finding:
+    return Finding(
+        id="version-unavailable",
+        evidence=f"Kubernetes {wanted} is needed, and is not to be had.",
+        remedy=f"The versions on offer are {listing(map(str, sorted(offered)))}.",
+    )
+
+
+def skew_findings(wanted: Version, nodes: Sequence[Node]) -> Iterator[Finding]:
+    control = control_versions(nodes)
+    if not control:
+        return
+    oldest, newest = control[0], control[-1]
+    if newest.series > wanted.series or (wanted.patch is not None and newest > wanted):
+        yield Finding(
+            id="downgrade",
+            evidence=f"The control plane runs {newest}, which is newer than {wanted}.",
+            remedy=f"Boatyard never downgrades: ask for {newest} or later.",
+        )
+    if newest.minor - oldest.minor > 1:
+        yield Finding(
+            id="control-plane-skew",
+            evidence=f"The control plane runs both {oldest} and {newest}.",
+            remedy="API servers may differ by one minor at most; replace the oldest nodes.",
+        )
+    ahead = [
+        node.name
+        for node in nodes
+        if not node.controls and (runs := version_of(node)) and runs.series > oldest.series
+    ]
+    if ahead:
+        yield Finding(
+            id="kubelet-skew",
+            evidence=f"These nodes are newer than the {oldest} API server: {listing(ahead)}.",
+            remedy="A kubelet may not be newer than its API server; replace those nodes.",
+        )

@@ -1,0 +1,83 @@
+"""Where an installation keeps its files."""
+
+import os
+import secrets
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import platformdirs
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def current(cls) -> Self:
+        chosen = os.environ.get("BOATYARD_HOME") or platformdirs.user_data_dir("boatyard")
+        return cls(Path(chosen).expanduser().resolve())
+
+    def folder(self, *parts: str) -> Path:
+        """A folder inside the home, made on demand and closed to other users."""
+        folder = self.path
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for part in parts:
+            folder /= part
+            folder.mkdir(mode=0o700, exist_ok=True)
+        return folder
+
+    def log(self, name: str) -> Path:
+        return self.folder("logs") / f"{name}.log"
+
+    def scratch(self) -> "tempfile.TemporaryDirectory[str]":
+        return tempfile.TemporaryDirectory(dir=self.folder("scratch"))
+
+    @property
+    def token(self) -> str:
+        return os.environ.get("BOATYARD_TOKEN", "").strip() or self._random("token")
+
+    @property
+    def master_key(self) -> str:
+        return os.environ.get("BOATYARD_MASTER_KEY", "").strip() or self._random("master.key")
+
+    @property
+    def id(self) -> str:
+        """Equal in two processes only if they share this folder."""
+        return self._random("id")
+
+    @property
+    def database_url(self) -> str:
+        return os.environ.get("BOATYARD_DATABASE_URL") or f"sqlite:///{self.folder()}/boatyard.db"
+
+    def _random(self, name: str) -> str:
+        path = self.path / name
+        if not path.exists():
+            write_private(self.folder() / name, secrets.token_urlsafe(32), replace=False)
+        return path.read_text().strip()
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("BOATYARD_CACHE") or platformdirs.user_cache_dir("boatyard"))
+
+
+def write_private(path: Path, text: str, *, replace: bool = True) -> None:
+    """Write a whole file or none of it, for its owner alone. Without `replace`, the first wins."""
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".")
+    draft = Path(name)
+    try:
+        with os.fdopen(descriptor, "w") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(descriptor)
+        if replace:
+            draft.replace(path)
+        else:
+            os.link(draft, path)
+    except FileExistsError:
+        pass
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)

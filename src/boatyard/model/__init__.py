@@ -1,0 +1,1 @@
+"""Observed state, plans, records and the payloads that travel through Temporal."""

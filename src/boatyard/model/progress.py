@@ -1,0 +1,73 @@
+"""What a running operation tells people about itself."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from pydantic import Field
+
+from boatyard.model.base import Model
+from boatyard.model.plan import Course, Gate
+
+
+class State(StrEnum):
+    RUNNING = "running"
+    PAUSED = "paused"
+    AWAITING_APPROVAL = "awaiting-approval"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELED = "canceled"
+
+    @property
+    def closed(self) -> bool:
+        return self in (State.SUCCEEDED, State.FAILED, State.CANCELED)
+
+
+class NodeProgress(Model):
+    name: str
+    step: str
+    waiting_for: str | None = None
+    done: bool = False
+
+
+class Progress(Model):
+    """The answer to the `status` query."""
+
+    state: State = State.RUNNING
+    stage: str = "Starting"
+    waiting_for: str | None = None
+    gate: Gate | None = None
+    pause_requested: bool = False
+    nodes: list[NodeProgress] = Field(default_factory=list)
+    """Those being worked on, and the last few that were."""
+    upcoming: list[str] = Field(default_factory=list)
+    steps_left: int = 0
+    ignored_signals: list[str] = Field(default_factory=list)
+
+
+class Event(Model):
+    number: int
+    at: datetime
+    message: str
+
+
+class Outcome(Model):
+    message: str
+    snapshot: str | None = None
+
+
+class Ticket(Model):
+    """An operation's right to act. Operations that take no lease have no epoch."""
+
+    operation: str
+    epoch: int | None = None
+
+
+class Carried(Model):
+    """What one run of a workflow hands to the next when it continues as new."""
+
+    ticket: Ticket
+    progress: Progress
+    course: Course
+    events_told: int
+    unsent: list[Event]
+    stages_done: list[str]

@@ -1,0 +1,116 @@
+"""What the store keeps."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from boatyard.model.base import Model
+from boatyard.model.plan import Difference
+from boatyard.model.progress import Outcome, Progress, State
+from boatyard.model.requests import REQUESTS, Kind, Request
+from boatyard.spec import Cluster, ClusterSpec
+
+
+class Life(StrEnum):
+    CREATING = "creating"
+    CREATED = "created"
+    DELETING = "deleting"
+    DELETED = "deleted"
+
+
+class Author(Model):
+    """Who made a change, and why."""
+
+    actor: str
+    reason: str | None = None
+    ticket: str | None = None
+
+
+class ClusterRecord(Model):
+    uid: str
+    project: str
+    name: str
+    life: Life
+    revision: int
+    document: Cluster
+    holder: str | None = None
+    """The UID of the operation that holds the lease."""
+
+    @property
+    def spec(self) -> ClusterSpec:
+        return self.document.spec
+
+
+class Revision(Author):
+    number: int
+    operation_uid: str
+    differences: list[Difference]
+
+
+class OperationRecord(Author):
+    uid: str
+    cluster_uid: str
+    number: int
+    kind: Kind
+    title: str
+    workflow_id: str | None = None
+    run_id: str | None = None
+    """Of the first run; none until a worker has taken the workflow up."""
+    arguments: dict[str, Any]
+    draft: Cluster | None = None
+    """A spec that becomes the cluster's once the operation has passed its checks."""
+    revision: int
+    committed: bool = False
+    queued: bool = False
+    """It is waiting for the lease."""
+    admitted: bool = False
+    """It has held the lease at some time."""
+    state: State
+    progress: Progress
+    trouble: str | None = None
+    """Why the last try of an activity failed."""
+    outcome: Outcome | None = None
+    error: str | None = None
+    """The class of the error that ended it."""
+    started_at: datetime
+    ended_at: datetime | None = None
+
+    @property
+    def request(self) -> Request:
+        return REQUESTS[self.kind].model_validate(self.arguments)
+
+
+class AuditEntry(Author):
+    at: datetime
+    action: str
+    operation_uid: str | None = None
+
+
+class Cordon(Model):
+    """An undo: a node that we cordoned and must give back."""
+
+    node: str
+    node_uid: str
+    operation_uid: str
+    disturbed: bool = False
+    """We went on to change the node, so it is given back only once it is healthy."""
+
+
+class Snapshot(Model):
+    name: str
+    location: str
+    size: int
+    sha256: str
+    version: str | None
+    taken_at: datetime
+    verified_at: datetime | None = None
+    keys: int | None = None
+    """How many keys the last verification read back."""
+
+
+class Process(Model):
+    """A running API server or worker."""
+
+    role: str
+    host: str
+    home_id: str

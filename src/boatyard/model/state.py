@@ -1,0 +1,101 @@
+"""A cluster as it is seen now."""
+
+from enum import StrEnum
+
+from pydantic import Field
+
+from boatyard.errors import NotFound
+from boatyard.model.base import Model
+from boatyard.spec import Role, Taint
+
+
+class Membership(StrEnum):
+    JOINING = "joining"
+    JOINED = "joined"
+    LEAVING = "leaving"
+    GONE = "gone"
+
+
+class Machine(Model):
+    """Our record of a machine, written before the machine exists."""
+
+    id: str
+    """Also the token that makes creating it safe to repeat."""
+    name: str
+    """Never given to another machine of the cluster."""
+    pool: str
+    slot: int
+    """Its place in the pool, which a replacement inherits."""
+    roles: list[Role]
+    driver: str
+    version: str
+    """The last version that we installed. What the node reports outranks it."""
+    membership: Membership
+
+
+class Instance(Model):
+    """A machine as its driver sees it."""
+
+    id: str
+    powered: bool
+
+
+class Node(Model):
+    name: str
+    uid: str | None = None
+    """Of the Node object; none until the kubelet has registered."""
+    pool: str | None = None
+    roles: list[Role] = Field(default_factory=list)
+    version: str | None = None
+    problem: str | None = None
+    """Why it is not healthy, worded to follow its name: "is powered off"."""
+    cordoned: bool = False
+    cordoned_by: str | None = None
+    """The UID of the operation that cordoned it."""
+    labels: dict[str, str] = Field(default_factory=dict)
+    taints: list[Taint] = Field(default_factory=list)
+    managed: list[str] = Field(default_factory=list)
+    """The label keys, and taints as `key:effect`, that came from the pool's spec."""
+    machine: Machine | None = None
+    powered: bool | None = None
+
+    @property
+    def ready(self) -> bool:
+        return self.problem is None
+
+    @property
+    def controls(self) -> bool:
+        return Role.ETCD in self.roles or Role.CONTROL_PLANE in self.roles
+
+    @property
+    def membership(self) -> Membership | None:
+        return self.machine.membership if self.machine else None
+
+
+class Member(Model):
+    """An etcd member, under the name of its node."""
+
+    name: str
+    healthy: bool
+    leader: bool = False
+    learner: bool = False
+
+
+class ClusterState(Model):
+    unreachable: str | None = None
+    """Why the Kubernetes API does not answer."""
+    version: str | None = None
+    """What the API server reports."""
+    nodes: list[Node] = Field(default_factory=list)
+    members: list[Member] = Field(default_factory=list)
+    faults: dict[str, str] = Field(default_factory=dict)
+    """By node name, what a provider knows to be wrong and Kubernetes may not show."""
+
+    def node(self, name: str, cluster: str) -> Node:
+        for node in self.nodes:
+            if node.name == name:
+                return node
+        raise NotFound.among("node", name, (node.name for node in self.nodes), cluster)
+
+    def pool(self, name: str) -> list[Node]:
+        return [node for node in self.nodes if node.pool == name]

@@ -1,0 +1,199 @@
+"""The interfaces between operations and the outside world.
+
+Every method that changes something may be called twice, or after a call that died halfway. None
+waits for readiness. Errors are those of `boatyard.errors`, classed here and nowhere else.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, ClassVar, Protocol
+
+from boatyard.home import Home
+from boatyard.model.plan import Finding
+from boatyard.model.pods import Verdict
+from boatyard.model.records import ClusterRecord
+from boatyard.model.requests import Power
+from boatyard.model.state import ClusterState, Instance, Machine, Node
+from boatyard.spec import Cluster, DrainPolicy, Pool, Problem
+from boatyard.spec.values import Version
+
+Kubeconfig = dict[str, Any]
+Stream = AsyncIterator[bytes]
+
+
+class Ability(StrEnum):
+    CREATE = "be created"
+    SCALE = "be scaled"
+    UPGRADE = "be upgraded"
+    REPAIR = "be repaired"
+    POWER = "have its machines stopped or started"
+    SNAPSHOT = "have snapshots taken or restored"
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    lacks: Mapping[Ability, str] = field(default_factory=dict)
+    """What the provider cannot do, each with the reason that a user is given."""
+    needs_shared_home: bool = False
+
+
+class Secrets(Protocol):
+    async def get(self, cluster_uid: str, name: str) -> str | None: ...
+
+    async def keep_first(self, cluster_uid: str, name: str, value: str) -> str:
+        """Store the value unless there is one already, and return the one that is stored."""
+
+
+@dataclass(frozen=True)
+class Environment:
+    home: Home
+    secrets: Secrets
+
+
+class Watcher(Protocol):
+    """How a long call stays in touch with the operation that made it."""
+
+    def note(self, waiting_for: str) -> None: ...
+
+    def guard(self) -> Awaitable[None]:
+        """Raise if the operation has lost its right to change the cluster."""
+
+
+class ClusterApi(Protocol):
+    """What operations ask of Kubernetes. Changes apply to the node's UID, not to its name."""
+
+    async def version(self) -> str: ...
+
+    async def nodes(self) -> list[Node]: ...
+
+    async def node(self, name: str) -> Node | None: ...
+
+    async def set_cordon(self, node: Node, *, cordoned: bool, by: str | None = None) -> None: ...
+
+    async def configure(self, node: Node, pool: Pool) -> None: ...
+
+    async def judge_pods(self, node: Node, policy: DrainPolicy) -> list[Verdict]: ...
+
+    async def drain(self, node: Node, policy: DrainPolicy, watcher: Watcher) -> None:
+        """Return once the pods are gone, noting meanwhile which of them block, and why."""
+
+    async def purge(self, node: Node) -> None:
+        """Delete the node and its pods at once. Only for a machine that is confirmed off."""
+
+
+class Provider(ABC):
+    """A kind of cluster. Registered under the entry point group `boatyard.providers`."""
+
+    capabilities: ClassVar[Capabilities] = Capabilities()
+
+    def __init__(self, environment: Environment) -> None:
+        self.environment = environment
+
+    @classmethod
+    @abstractmethod
+    def validate(cls, cluster: Cluster) -> Iterable[Problem]:
+        """Check a spec without touching the network or any credential."""
+
+    async def versions(self, cluster: ClusterRecord) -> list[Version]:
+        """The exact versions that can be installed."""
+        return []
+
+    async def check(self, cluster: ClusterRecord) -> list[Finding]:
+        """What would make a change fail, found before it is tried."""
+        return []
+
+    @abstractmethod
+    async def observe(self, cluster: ClusterRecord) -> ClusterState:
+        """Never raises for a cluster that does not answer: the state says so."""
+
+    @abstractmethod
+    async def access(self, cluster: ClusterRecord) -> Kubeconfig: ...
+
+    @abstractmethod
+    def connect(self, cluster: ClusterRecord) -> AbstractAsyncContextManager[ClusterApi]: ...
+
+
+class Distribution(Provider):
+    """A provider that installs Kubernetes on machines from a `MachineDriver`."""
+
+    default_driver: ClassVar[str]
+
+    @abstractmethod
+    async def stage(self, cluster: ClusterRecord, version: str, watcher: Watcher) -> None:
+        """Fetch all that a version needs, disturbing nothing."""
+
+    @abstractmethod
+    async def start_node(self, cluster: ClusterRecord, machine: Machine, pool: Pool) -> None: ...
+
+    @abstractmethod
+    async def probe(self, cluster: ClusterRecord, machine: Machine) -> str | None:
+        """Say what the node still waits for, or None once it is healthy. May finish its join."""
+
+    @abstractmethod
+    async def converge_node(self, cluster: ClusterRecord, machine: Machine, version: str) -> None:
+        """Replace the node's programs. A node already at the version is not restarted."""
+
+    @abstractmethod
+    async def restart_node(self, cluster: ClusterRecord, machine: Machine) -> None:
+        """Restart the node's failed services. A healthy etcd member keeps running."""
+
+    @abstractmethod
+    async def leave(self, cluster: ClusterRecord, machine: Machine) -> None:
+        """Hand over etcd leadership, and remove the node's member."""
+
+    @abstractmethod
+    async def dismantle(self, cluster: ClusterRecord) -> None:
+        """Remove what the cluster has besides its machines."""
+
+    @abstractmethod
+    def save_snapshot(self, cluster: ClusterRecord) -> Stream: ...
+
+    @abstractmethod
+    async def verify_snapshot(self, cluster: ClusterRecord, snapshot: Stream) -> int:
+        """Restore into a scratch etcd, and return the number of keys read back."""
+
+    @abstractmethod
+    def restore_steps(self, cluster: ClusterRecord) -> list[str]:
+        """Titles for people, in order. Each is passed back to `restore`."""
+
+    @abstractmethod
+    async def restore(
+        self, cluster: ClusterRecord, step: str, snapshot: Callable[[], Stream], token: str
+    ) -> None: ...
+
+
+class MachineDriver(ABC):
+    """A source of machines. Registered under the entry point group `boatyard.machine_drivers`."""
+
+    def __init__(self, environment: Environment) -> None:
+        self.environment = environment
+
+    @abstractmethod
+    async def ensure(self, cluster: ClusterRecord, machine: Machine) -> None:
+        """Create the machine, unless one with its id exists."""
+
+    @abstractmethod
+    async def instances(self, cluster: ClusterRecord) -> list[Instance]:
+        """Every machine that the cluster owns, recorded or not."""
+
+    @abstractmethod
+    async def power(self, cluster: ClusterRecord, machine: Machine, to: Power, token: str) -> None:
+        """Return once it has taken effect. A repeated token does not reboot again."""
+
+    @abstractmethod
+    async def destroy(self, cluster: ClusterRecord, instance_id: str) -> None: ...
+
+
+class SnapshotStore(Protocol):
+    async def probe(self) -> None:
+        """Raise unless a snapshot could be written, read and deleted."""
+
+    async def put(self, key: str, content: Stream) -> str:
+        """Publish the whole of the content or nothing, and return its location."""
+
+    def get(self, location: str) -> Stream: ...
+
+    async def delete(self, location: str) -> None: ...

@@ -1,0 +1,1 @@
+"""Programs on this machine: fetching them, running them once, and having them supervised."""

@@ -1,0 +1,1 @@
+"""A real control plane as processes on loopback, with simulated kubelets."""

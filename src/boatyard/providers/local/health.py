@@ -1,0 +1,49 @@
+"""Whether the processes of a local machine run and answer."""
+
+import asyncio
+import ssl
+from dataclasses import dataclass
+
+import aiohttp
+
+from boatyard.processes.units import Unit
+from boatyard.providers.local.layout import Layout, LocalMachine
+from boatyard.providers.local.rack import Rack
+from boatyard.providers.local.services import machine_units
+
+ANSWER_SECONDS = 4
+
+
+@dataclass(frozen=True)
+class Ailment:
+    service: str
+    detail: str
+    hopeless: bool = False
+
+
+async def ailments(rack: Rack, layout: Layout, machine: LocalMachine) -> list[Ailment]:
+    units = list(machine_units(machine, layout, rack.folder))
+    runs = rack.units.runs(rack.group) if units else {}
+
+    async def examine(unit: Unit) -> Ailment | None:
+        service, run = unit.name.partition("/")[2], runs.get(unit.name)
+        if run and run.digest == unit.digest and run.crash_looping:
+            return Ailment(service, f"keeps exiting ({run.last_words}; see {unit.log})", True)
+        if not run or run.digest != unit.digest or not run.process:
+            return Ailment(service, "is not running")
+        if unit.probe and not await answers(unit.probe, unit.ca_file):
+            return Ailment(service, "is not ready")
+        return None
+
+    return [found for found in await asyncio.gather(*map(examine, units)) if found]
+
+
+async def answers(url: str, ca_file: str | None) -> bool:
+    try:
+        async with (
+            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=ANSWER_SECONDS)) as session,
+            session.get(url, ssl=ssl.create_default_context(cafile=ca_file)) as response,
+        ):
+            return response.ok
+    except (aiohttp.ClientError, OSError):
+        return False

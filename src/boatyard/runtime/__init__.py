@@ -1,0 +1,1 @@
+"""The store and the adapters, put together for the API and for activities alike."""

@@ -1,0 +1,99 @@
+"""Whether a request makes sense for its cluster. The API and the first activity both ask."""
+
+from boatyard import registry
+from boatyard.decide.planning import outage_finding
+from boatyard.errors import BadInput, Refused
+from boatyard.model.plan import Finding
+from boatyard.model.records import Life
+from boatyard.model.requests import (
+    Kind,
+    NodeRequest,
+    RemediateRequest,
+    Request,
+    SnapshotRequest,
+    StoredSnapshotRequest,
+)
+from boatyard.ports import Ability
+from boatyard.runtime.managed import Managed
+from boatyard.spec import Cluster
+from boatyard.spec.problems import describe
+
+NEEDS = {
+    Kind.CREATE: Ability.CREATE,
+    Kind.SCALE: Ability.SCALE,
+    Kind.UPGRADE: Ability.UPGRADE,
+    Kind.REMEDIATE: Ability.REPAIR,
+    Kind.POWER: Ability.POWER,
+    Kind.SNAPSHOT: Ability.SNAPSHOT,
+    Kind.VERIFY_SNAPSHOT: Ability.SNAPSHOT,
+    Kind.RESTORE: Ability.SNAPSHOT,
+}
+WHILE_CREATING = (Kind.CREATE, Kind.APPLY, Kind.POWER, Kind.DELETE)
+NEED_THE_API = (Kind.DRAIN, Kind.UNCORDON, Kind.SNAPSHOT)
+
+
+async def vet(cluster: Managed, request: Request, draft: Cluster | None = None) -> None:
+    if ability := NEEDS.get(request.kind):
+        cluster.require(ability)
+    if request.queue and cluster.record.life is Life.CREATING:
+        # It waits for the create, and what it names is looked for then.
+        vet_spec(cluster, request.revise(draft or cluster.record.document))
+        return
+    vet_life(cluster, request.kind)
+    if (wanted := request.revise(draft or cluster.record.document)) is not cluster.record.document:
+        vet_spec(cluster, wanted)
+    await _vet_names(cluster, request)
+    uses_folder = ability in (Ability.SNAPSHOT, Ability.UPGRADE)
+    refuse_for(await cluster.obstacles(uses_folder=uses_folder))
+    if request.kind in NEED_THE_API and not request.queue:
+        outage = outage_finding(await cluster.observe())
+        refuse_for([outage] if outage else [])
+
+
+def vet_life(cluster: Managed, kind: Kind) -> None:
+    record, name = cluster.record, cluster.record.name
+    if record.life is Life.DELETED:
+        raise Refused(f"Cluster {name} has been deleted.")
+    if record.life is Life.DELETING and kind is not Kind.DELETE:
+        raise Refused(f"Cluster {name} is partly deleted. Finish with `boatyard delete {name}`.")
+    if record.life is Life.CREATING and kind not in WHILE_CREATING:
+        raise Refused(f"Cluster {name} is not fully created. Finish with `boatyard apply`.")
+    if kind is Kind.DELETE and record.spec.deletion_protection:
+        raise Refused(
+            f"Cluster {name} has deletionProtection on. To delete it, first apply a spec without."
+        )
+
+
+def vet_spec(cluster: Managed, wanted: Cluster) -> None:
+    if wanted.spec.provider != cluster.record.spec.provider:
+        raise BadInput(
+            f"Cluster {cluster.record.name} is {cluster.record.spec.provider}, and its provider "
+            f"cannot become {wanted.spec.provider}. Give the new cluster another name."
+        )
+    if problems := list(registry.provider_rules(wanted)):
+        raise BadInput("\n".join(map(describe, problems)))
+
+
+def refuse_for(blockers: list[Finding]) -> None:
+    if blockers:
+        raise Refused("\n".join(map(str, blockers)))
+
+
+async def _vet_names(cluster: Managed, request: Request) -> None:
+    record = cluster.record
+    if isinstance(request, NodeRequest | RemediateRequest) and request.node is not None:
+        machines = await cluster.machines()
+        if not any(machine.name == request.node for machine in machines):
+            state = await cluster.observe()
+            if machines or not state.unreachable:
+                state.node(request.node, record.name)
+            if request.kind in (Kind.POWER, Kind.REMEDIATE):
+                raise Refused(
+                    f"Node {request.node} was not made by Boatyard, which leaves it alone."
+                )
+    if isinstance(request, StoredSnapshotRequest):
+        await cluster.store.snapshots.named(record, request.snapshot)
+    if isinstance(request, SnapshotRequest) and any(
+        snapshot.name == request.name for snapshot in await cluster.store.snapshots.of(record.uid)
+    ):
+        raise Refused(f"Cluster {record.name} has a snapshot {request.name}. Choose another name.")

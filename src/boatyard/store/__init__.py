@@ -1,0 +1,34 @@
+"""All that Boatyard remembers, in SQLite or PostgreSQL."""
+
+import asyncio
+from typing import Self
+
+from boatyard.store.clusters import Clusters
+from boatyard.store.database import Database
+from boatyard.store.inventory import Machines, Processes, Snapshots
+from boatyard.store.leases import Cordons, Leases
+from boatyard.store.operations import Operations
+from boatyard.store.secrets import Secrets
+
+
+class Store:
+    def __init__(self, database: Database, master_key: str) -> None:
+        self.database = database
+        self.clusters = Clusters(database)
+        self.operations = Operations(database)
+        self.leases = Leases(database)
+        self.cordons = Cordons(database)
+        self.machines = Machines(database)
+        self.snapshots = Snapshots(database)
+        self.processes = Processes(database)
+        self.secrets = Secrets(database, master_key)
+
+    @classmethod
+    async def open(cls, url: str, master_key: str) -> Self:
+        store = cls(Database(url), master_key)
+        await asyncio.to_thread(store.database.migrate)
+        await store.secrets.check_key()
+        return store
+
+    def close(self) -> None:
+        self.database.engine.dispose()

@@ -1,0 +1,119 @@
+"""Clusters and the revisions of their specs."""
+
+import uuid
+
+import sqlalchemy as sa
+
+from boatyard.decide.differences import differences
+from boatyard.errors import NotFound, Refused
+from boatyard.model.records import ClusterRecord, Life, OperationRecord, Revision
+from boatyard.spec import Cluster
+from boatyard.store.database import Shelf, fetch, now, reads, writes
+from boatyard.store.tables import clusters, cordons, operations, revisions, secrets
+
+_WITH_SPEC = sa.select(clusters, revisions.c.document).join(
+    revisions,
+    (revisions.c.cluster_uid == clusters.c.uid) & (revisions.c.number == clusters.c.revision),
+)
+
+
+class Clusters(Shelf):
+    @reads
+    def all(self, db: sa.Connection, project: str | None = None) -> list[ClusterRecord]:
+        query = _WITH_SPEC.where(clusters.c.live_name.is_not(None))
+        if project:
+            query = query.where(clusters.c.project == project)
+        return fetch(db, ClusterRecord, query.order_by(clusters.c.project, clusters.c.name))
+
+    @reads
+    def get(self, db: sa.Connection, uid: str) -> ClusterRecord:
+        return cluster_by_uid(db, uid)
+
+    @reads
+    def named(
+        self, db: sa.Connection, project: str, name: str, *, deleted_too: bool = False
+    ) -> ClusterRecord:
+        column = clusters.c.name if deleted_too else clusters.c.live_name
+        query = _WITH_SPEC.where(clusters.c.project == project, column == name)
+        if found := fetch(db, ClusterRecord, query.order_by(clusters.c.created_at.desc()).limit(1)):
+            return found[0]
+        live = sa.select(clusters.c.project, clusters.c.name).where(clusters.c.life != Life.DELETED)
+        known = [
+            row.name if row.project == project else f"{row.name} (project {row.project})"
+            for row in db.execute(live.order_by(clusters.c.name))
+        ]
+        raise NotFound.among("cluster", name, known, f"project {project}")
+
+    @reads
+    def revisions(self, db: sa.Connection, uid: str) -> list[Revision]:
+        query = sa.select(revisions).where(revisions.c.cluster_uid == uid)
+        return fetch(db, Revision, query.order_by(revisions.c.number))
+
+    @writes
+    def commit(self, db: sa.Connection, operation: OperationRecord, document: Cluster) -> None:
+        """Make the spec that an operation wants the cluster's own, once."""
+        lock_cluster(db, operation.cluster_uid)
+        cluster = cluster_by_uid(db, operation.cluster_uid)
+        changed = bool(differences(cluster.document, document))
+        first = db.execute(
+            operations.update()
+            .where(operations.c.uid == operation.uid, ~operations.c.committed)
+            .values(committed=True, draft=None, revision=cluster.revision + changed)
+        )
+        if first.rowcount and changed:
+            add_revision(db, operation, cluster.revision + 1, cluster.document, document)
+
+    @writes
+    def set_life(self, db: sa.Connection, uid: str, life: Life) -> None:
+        db.execute(clusters.update().where(clusters.c.uid == uid).values(life=life))
+        if life is Life.DELETED:
+            db.execute(clusters.update().where(clusters.c.uid == uid).values(live_name=None))
+            for table in (secrets, cordons):
+                db.execute(table.delete().where(table.c.cluster_uid == uid))
+
+
+def cluster_by_uid(db: sa.Connection, uid: str) -> ClusterRecord:
+    return fetch(db, ClusterRecord, _WITH_SPEC.where(clusters.c.uid == uid))[0]
+
+
+def lock_cluster(db: sa.Connection, uid: str) -> sa.RowMapping:
+    """Every decision about a cluster's lease, numbers or machines is taken under this lock."""
+    query = sa.select(clusters).where(clusters.c.uid == uid).with_for_update(key_share=True)
+    return db.execute(query).mappings().one()
+
+
+def add_cluster(db: sa.Connection, document: Cluster, life: Life) -> str:
+    uid, name = str(uuid.uuid4()), document.metadata.name
+    row = clusters.insert().values(
+        uid=uid,
+        project=document.metadata.project,
+        name=name,
+        live_name=name,
+        life=life,
+        revision=1,
+        epoch=0,
+        created_at=now(db),
+    )
+    try:
+        db.execute(row)
+    except sa.exc.IntegrityError:
+        raise Refused(f"Cluster {name} exists already. See `boatyard status {name}`.") from None
+    return uid
+
+
+def add_revision(
+    db: sa.Connection, by: OperationRecord, number: int, before: Cluster | None, after: Cluster
+) -> None:
+    db.execute(
+        revisions.insert().values(
+            cluster_uid=by.cluster_uid,
+            number=number,
+            operation_uid=by.uid,
+            actor=by.actor,
+            reason=by.reason,
+            ticket=by.ticket,
+            document=after.model_dump(mode="json"),
+            differences=[d.model_dump(mode="json") for d in differences(before, after)],
+        )
+    )
+    db.execute(clusters.update().where(clusters.c.uid == by.cluster_uid).values(revision=number))

@@ -1,0 +1,163 @@
+"""The first tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "clusters",
+        sa.Column("uid", sa.Text(), nullable=False),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("live_name", sa.Text()),
+        sa.Column("life", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("holder", sa.Text()),
+        sa.Column("epoch", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("uid"),
+        sa.UniqueConstraint("project", "live_name", name="clusters_live_name"),
+    )
+    op.create_table(
+        "processes",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("host", sa.Text(), nullable=False),
+        sa.Column("home_id", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "settings",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("value", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "audit",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("cluster_uid", sa.Text(), nullable=False),
+        sa.Column("operation_uid", sa.Text()),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text()),
+        sa.Column("ticket", sa.Text()),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["cluster_uid"], ["clusters.uid"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(op.f("ix_audit_cluster_uid"), "audit", ["cluster_uid"], unique=False)
+    op.create_table(
+        "machines",
+        sa.Column("cluster_uid", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("pool", sa.Text(), nullable=False),
+        sa.Column("slot", sa.Integer(), nullable=False),
+        sa.Column("roles", sa.JSON(), nullable=False),
+        sa.Column("driver", sa.Text(), nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("membership", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["cluster_uid"], ["clusters.uid"]),
+        sa.PrimaryKeyConstraint("cluster_uid", "name"),
+    )
+    op.create_table(
+        "operations",
+        sa.Column("uid", sa.Text(), nullable=False),
+        sa.Column("cluster_uid", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("title", sa.Text(), nullable=False),
+        sa.Column("workflow_id", sa.Text()),
+        sa.Column("run_id", sa.Text()),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text()),
+        sa.Column("ticket", sa.Text()),
+        sa.Column("arguments", sa.JSON(), nullable=False),
+        sa.Column("draft", sa.JSON()),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("committed", sa.Boolean(), nullable=False),
+        sa.Column("queued", sa.Boolean(), nullable=False),
+        sa.Column("admitted", sa.Boolean(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("progress", sa.JSON(), nullable=False),
+        sa.Column("trouble", sa.Text()),
+        sa.Column("outcome", sa.JSON()),
+        sa.Column("error", sa.Text()),
+        sa.Column("started_at", sa.DateTime(), nullable=False),
+        sa.Column("ended_at", sa.DateTime()),
+        sa.ForeignKeyConstraint(["cluster_uid"], ["clusters.uid"]),
+        sa.PrimaryKeyConstraint("uid"),
+    )
+    op.create_index(op.f("ix_operations_cluster_uid"), "operations", ["cluster_uid"], unique=False)
+    op.create_index(op.f("ix_operations_workflow_id"), "operations", ["workflow_id"], unique=False)
+    op.create_table(
+        "secrets",
+        sa.Column("cluster_uid", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["cluster_uid"], ["clusters.uid"]),
+        sa.PrimaryKeyConstraint("cluster_uid", "name"),
+    )
+    op.create_table(
+        "snapshots",
+        sa.Column("cluster_uid", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("location", sa.Text(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("version", sa.Text()),
+        sa.Column("taken_at", sa.DateTime(), nullable=False),
+        sa.Column("verified_at", sa.DateTime()),
+        sa.Column("keys", sa.BigInteger()),
+        sa.ForeignKeyConstraint(["cluster_uid"], ["clusters.uid"]),
+        sa.PrimaryKeyConstraint("cluster_uid", "name"),
+    )
+    op.create_table(
+        "cordons",
+        sa.Column("cluster_uid", sa.Text(), nullable=False),
+        sa.Column("node_uid", sa.Text(), nullable=False),
+        sa.Column("node", sa.Text(), nullable=False),
+        sa.Column("operation_uid", sa.Text(), nullable=False),
+        sa.Column("disturbed", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["cluster_uid"], ["clusters.uid"]),
+        sa.ForeignKeyConstraint(["operation_uid"], ["operations.uid"]),
+        sa.PrimaryKeyConstraint("cluster_uid", "node_uid"),
+    )
+    op.create_table(
+        "events",
+        sa.Column("operation_uid", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["operation_uid"], ["operations.uid"]),
+        sa.PrimaryKeyConstraint("operation_uid", "number"),
+    )
+    op.create_table(
+        "revisions",
+        sa.Column("cluster_uid", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("operation_uid", sa.Text(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text()),
+        sa.Column("ticket", sa.Text()),
+        sa.Column("document", sa.JSON(), nullable=False),
+        sa.Column("differences", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["cluster_uid"], ["clusters.uid"]),
+        sa.ForeignKeyConstraint(["operation_uid"], ["operations.uid"]),
+        sa.PrimaryKeyConstraint("cluster_uid", "number"),
+    )
+    op.create_table(
+        "work",
+        sa.Column("operation_uid", sa.Text(), nullable=False),
+        sa.Column("activity", sa.Text(), nullable=False),
+        sa.Column("attempt", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("note", sa.Text()),
+        sa.Column("expires_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["operation_uid"], ["operations.uid"]),
+        sa.PrimaryKeyConstraint("operation_uid", "activity", "attempt"),
+    )

@@ -1,0 +1,197 @@
+"""Operations, their events, and the audit trail."""
+
+import uuid
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from boatyard.errors import NotFound
+from boatyard.model.progress import Event, Outcome, Progress, State
+from boatyard.model.records import AuditEntry, Author, Life, OperationRecord
+from boatyard.model.requests import Kind, Request
+from boatyard.model.tasks import Closing, Report
+from boatyard.spec import Cluster
+from boatyard.store.clusters import add_cluster, add_revision, lock_cluster
+from boatyard.store.database import Shelf, fetch, now, put, reads, writes
+from boatyard.store.tables import audit, clusters, events, operations, work
+
+IS_OPEN = operations.c.ended_at.is_(None)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An operation to be recorded. With no request, it is a change that is done already."""
+
+    kind: Kind
+    title: str
+    author: Author
+    request: Request | None = None
+    draft: Cluster | None = None
+    workflow_id: str | None = None
+    run_id: str | None = None
+
+
+class Operations(Shelf):
+    @writes
+    def add(self, db: sa.Connection, cluster_uid: str, entry: Entry) -> OperationRecord:
+        return add_operation(db, cluster_uid, entry)
+
+    @writes
+    def add_with_cluster(self, db: sa.Connection, spec: Cluster, entry: Entry) -> OperationRecord:
+        return add_first_operation(db, spec, Life.CREATING, entry)
+
+    @writes
+    def claim(self, db: sa.Connection, workflow_id: str, run_id: str) -> OperationRecord | None:
+        """The record that this run made on an earlier try, or that the API made for it."""
+        named = operations.c.workflow_id == workflow_id
+        unclaimed = operations.update().where(named, IS_OPEN, operations.c.run_id.is_(None))
+        db.execute(unclaimed.values(run_id=run_id))
+        query = sa.select(operations).where(named, operations.c.run_id == run_id)
+        return next(iter(fetch(db, OperationRecord, query)), None)
+
+    @reads
+    def get(self, db: sa.Connection, uid: str) -> OperationRecord:
+        return operation_by_uid(db, uid)
+
+    @reads
+    def open(self, db: sa.Connection, cluster_uid: str) -> list[OperationRecord]:
+        return open_operations(db, cluster_uid)
+
+    @reads
+    def last_ended(self, db: sa.Connection, cluster_uid: str) -> OperationRecord | None:
+        """The workflow that ended last."""
+        query = sa.select(operations).where(
+            operations.c.cluster_uid == cluster_uid, ~IS_OPEN, operations.c.workflow_id.is_not(None)
+        )
+        found = fetch(db, OperationRecord, query.order_by(operations.c.ended_at.desc()).limit(1))
+        return next(iter(found), None)
+
+    @reads
+    def latest(self, db: sa.Connection, cluster_uid: str, limit: int) -> list[OperationRecord]:
+        """The newest first."""
+        query = sa.select(operations).where(operations.c.cluster_uid == cluster_uid)
+        return fetch(db, OperationRecord, query.order_by(operations.c.number.desc()).limit(limit))
+
+    @reads
+    def events(self, db: sa.Connection, uid: str, after: int = 0) -> list[Event]:
+        query = sa.select(events).where(events.c.operation_uid == uid, events.c.number > after)
+        return fetch(db, Event, query.order_by(events.c.number))
+
+    @writes
+    def report(self, db: sa.Connection, report: Report) -> None:
+        _record(db, report, state=report.progress.state)
+
+    @writes
+    def note_trouble(self, db: sa.Connection, uid: str, trouble: str) -> None:
+        db.execute(operations.update().where(operations.c.uid == uid).values(trouble=trouble))
+
+    @writes
+    def close(self, db: sa.Connection, closing: Closing) -> None:
+        """End an operation and free its lease. The first ending stands."""
+        operation = operation_by_uid(db, closing.operation)
+        lock_cluster(db, operation.cluster_uid)
+        outcome = closing.outcome.model_dump(mode="json")
+        ending = {"outcome": outcome, "error": closing.error, "queued": False, "ended_at": now(db)}
+        _record(db, closing, state=closing.state, **ending)
+        db.execute(clusters.update().where(clusters.c.holder == operation.uid).values(holder=None))
+        db.execute(work.delete().where(work.c.expires_at < now(db)))
+
+    async def end(
+        self, operation: OperationRecord, state: State, message: str, error: str | None = None
+    ) -> None:
+        """Close the record of an operation whose workflow cannot do so."""
+        outcome, progress = Outcome(message=message), operation.progress
+        await self.close(
+            Closing(
+                operation=operation.uid,
+                progress=progress,
+                state=state,
+                outcome=outcome,
+                error=error,
+            )
+        )
+
+    @writes
+    def audit(
+        self, db: sa.Connection, cluster_uid: str, author: Author, action: str, uid: str | None
+    ) -> None:
+        _audit(db, cluster_uid, author, action, uid)
+
+    @reads
+    def audit_trail(self, db: sa.Connection, cluster_uid: str) -> list[AuditEntry]:
+        query = sa.select(audit).where(audit.c.cluster_uid == cluster_uid)
+        return fetch(db, AuditEntry, query.order_by(audit.c.id))
+
+
+def operation_by_uid(db: sa.Connection, uid: str) -> OperationRecord:
+    if found := fetch(db, OperationRecord, sa.select(operations).where(operations.c.uid == uid)):
+        return found[0]
+    raise NotFound(f"There is no operation {uid}. `boatyard history` lists them.")
+
+
+def open_operations(db: sa.Connection, cluster_uid: str) -> list[OperationRecord]:
+    query = sa.select(operations).where(operations.c.cluster_uid == cluster_uid, IS_OPEN)
+    return fetch(db, OperationRecord, query.order_by(operations.c.number))
+
+
+def add_first_operation(
+    db: sa.Connection, spec: Cluster, life: Life, entry: Entry
+) -> OperationRecord:
+    operation = add_operation(db, add_cluster(db, spec, life), entry)
+    add_revision(db, operation, 1, None, spec)
+    return operation
+
+
+def add_operation(db: sa.Connection, cluster_uid: str, entry: Entry) -> OperationRecord:
+    cluster = lock_cluster(db, cluster_uid)
+    # Numbers run on across clusters of one name, so that no workflow id is used twice.
+    last = db.execute(
+        sa.select(sa.func.max(operations.c.number))
+        .join(clusters)
+        .where(clusters.c.project == cluster["project"], clusters.c.name == cluster["name"])
+    ).scalar()
+    uid, number, request = str(uuid.uuid4()), (last or 0) + 1, entry.request
+    own_id = f"{entry.kind}/{cluster['project']}/{cluster['name']}/{number}"
+    state = State.RUNNING if request else State.SUCCEEDED
+    db.execute(
+        operations.insert().values(
+            uid=uid,
+            cluster_uid=cluster_uid,
+            number=number,
+            kind=entry.kind,
+            title=entry.title,
+            workflow_id=(entry.workflow_id or own_id) if request else None,
+            run_id=entry.run_id,
+            **entry.author.model_dump(),
+            arguments=request.model_dump(mode="json", exclude_defaults=True) if request else {},
+            draft=entry.draft.model_dump(mode="json") if entry.draft else None,
+            revision=cluster["revision"],
+            committed=False,
+            # It has its place in the line from the moment that it is asked for.
+            queued=request is not None,
+            admitted=False,
+            state=state,
+            progress=Progress(state=state).model_dump(mode="json"),
+            outcome=None if request else Outcome(message="Done.").model_dump(mode="json"),
+            started_at=now(db),
+            ended_at=None if request else now(db),
+        )
+    )
+    _audit(db, cluster_uid, entry.author, entry.kind, uid)
+    return operation_by_uid(db, uid)
+
+
+def _record(db: sa.Connection, report: Report, **values: object) -> None:
+    progress = report.progress.model_dump(mode="json")
+    update = operations.update().where(operations.c.uid == report.operation, IS_OPEN)
+    if db.execute(update.values(progress=progress, trouble=None, **values)).rowcount:
+        for event in report.events:
+            row = {"operation_uid": report.operation, **event.model_dump()}
+            put(db, events, row, replace=False)
+
+
+def _audit(
+    db: sa.Connection, cluster_uid: str, author: Author, action: str, uid: str | None
+) -> None:
+    row = {"cluster_uid": cluster_uid, "operation_uid": uid, "action": action, "at": now(db)}
+    db.execute(audit.insert().values(**row, **author.model_dump()))

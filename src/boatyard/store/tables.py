@@ -1,0 +1,188 @@
+"""The tables. A change here needs a migration beside it; a test compares the two."""
+
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData()
+
+
+class Moment(sa.TypeDecorator[datetime]):
+    """A time in UTC, which SQLite would otherwise hand back with no zone."""
+
+    impl = sa.DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value.astimezone(UTC).replace(tzinfo=None) if value else None
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value.replace(tzinfo=UTC) if value else None
+
+
+def _of_cluster(*, primary_key: bool = False) -> sa.Column[str]:
+    key = sa.ForeignKey("clusters.uid")
+    return sa.Column(
+        "cluster_uid", sa.Text, key, nullable=False, primary_key=primary_key, index=not primary_key
+    )
+
+
+def _of_operation(*, primary_key: bool = False) -> sa.Column[str]:
+    key = sa.ForeignKey("operations.uid")
+    return sa.Column("operation_uid", sa.Text, key, nullable=False, primary_key=primary_key)
+
+
+def _author() -> list[sa.Column[str]]:
+    return [
+        sa.Column("actor", sa.Text, nullable=False),
+        sa.Column("reason", sa.Text),
+        sa.Column("ticket", sa.Text),
+    ]
+
+
+settings = sa.Table(
+    "settings",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("value", sa.Text, nullable=False),
+)
+
+clusters = sa.Table(
+    "clusters",
+    metadata,
+    sa.Column("uid", sa.Text, primary_key=True),
+    sa.Column("project", sa.Text, nullable=False),
+    sa.Column("name", sa.Text, nullable=False),
+    # The name until the cluster is deleted; then it is free, and the history stays.
+    sa.Column("live_name", sa.Text),
+    sa.Column("life", sa.Text, nullable=False),
+    sa.Column("revision", sa.Integer, nullable=False),
+    sa.Column("holder", sa.Text),
+    sa.Column("epoch", sa.Integer, nullable=False),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.UniqueConstraint("project", "live_name", name="clusters_live_name"),
+)
+
+operations = sa.Table(
+    "operations",
+    metadata,
+    sa.Column("uid", sa.Text, primary_key=True),
+    _of_cluster(),
+    sa.Column("number", sa.Integer, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("title", sa.Text, nullable=False),
+    sa.Column("workflow_id", sa.Text, index=True),
+    sa.Column("run_id", sa.Text),
+    *_author(),
+    sa.Column("arguments", sa.JSON, nullable=False),
+    sa.Column("draft", sa.JSON),
+    sa.Column("revision", sa.Integer, nullable=False),
+    sa.Column("committed", sa.Boolean, nullable=False),
+    sa.Column("queued", sa.Boolean, nullable=False),
+    sa.Column("admitted", sa.Boolean, nullable=False),
+    sa.Column("state", sa.Text, nullable=False),
+    sa.Column("progress", sa.JSON, nullable=False),
+    sa.Column("trouble", sa.Text),
+    sa.Column("outcome", sa.JSON),
+    sa.Column("error", sa.Text),
+    sa.Column("started_at", Moment, nullable=False),
+    sa.Column("ended_at", Moment),
+)
+
+revisions = sa.Table(
+    "revisions",
+    metadata,
+    _of_cluster(primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+    _of_operation(),
+    *_author(),
+    sa.Column("document", sa.JSON, nullable=False),
+    sa.Column("differences", sa.JSON, nullable=False),
+)
+
+events = sa.Table(
+    "events",
+    metadata,
+    _of_operation(primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("at", Moment, nullable=False),
+    sa.Column("message", sa.Text, nullable=False),
+)
+
+# Activities that are running now, so that a lease's next holder can wait for them.
+work = sa.Table(
+    "work",
+    metadata,
+    _of_operation(primary_key=True),
+    sa.Column("activity", sa.Text, primary_key=True),
+    sa.Column("attempt", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("note", sa.Text),
+    sa.Column("expires_at", Moment, nullable=False),
+)
+
+cordons = sa.Table(
+    "cordons",
+    metadata,
+    _of_cluster(primary_key=True),
+    sa.Column("node_uid", sa.Text, primary_key=True),
+    sa.Column("node", sa.Text, nullable=False),
+    _of_operation(),
+    sa.Column("disturbed", sa.Boolean, nullable=False),
+)
+
+machines = sa.Table(
+    "machines",
+    metadata,
+    _of_cluster(primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("id", sa.Text, nullable=False),
+    sa.Column("pool", sa.Text, nullable=False),
+    sa.Column("slot", sa.Integer, nullable=False),
+    sa.Column("roles", sa.JSON, nullable=False),
+    sa.Column("driver", sa.Text, nullable=False),
+    sa.Column("version", sa.Text, nullable=False),
+    sa.Column("membership", sa.Text, nullable=False),
+)
+
+snapshots = sa.Table(
+    "snapshots",
+    metadata,
+    _of_cluster(primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("location", sa.Text, nullable=False),
+    sa.Column("size", sa.BigInteger, nullable=False),
+    sa.Column("sha256", sa.Text, nullable=False),
+    sa.Column("version", sa.Text),
+    sa.Column("taken_at", Moment, nullable=False),
+    sa.Column("verified_at", Moment),
+    sa.Column("keys", sa.BigInteger),
+)
+
+secrets = sa.Table(
+    "secrets",
+    metadata,
+    _of_cluster(primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("sealed", sa.LargeBinary, nullable=False),
+)
+
+audit = sa.Table(
+    "audit",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("at", Moment, nullable=False),
+    _of_cluster(),
+    sa.Column("operation_uid", sa.Text),
+    *_author(),
+    sa.Column("action", sa.Text, nullable=False),
+)
+
+processes = sa.Table(
+    "processes",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("host", sa.Text, nullable=False),
+    sa.Column("home_id", sa.Text, nullable=False),
+    sa.Column("expires_at", Moment, nullable=False),
+)

@@ -1,0 +1,1 @@
+"""Clients for the servers that clusters are made of."""

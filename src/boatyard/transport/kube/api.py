@@ -1,0 +1,129 @@
+"""`ClusterApi` on a real API server."""
+
+import asyncio
+import contextlib
+import json
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager
+from http import HTTPStatus
+from urllib.parse import quote
+
+from boatyard.decide.markings import wanted_markings
+from boatyard.errors import BoatyardError, Passing
+from boatyard.model.pods import Verdict
+from boatyard.model.state import ClusterState, Node
+from boatyard.ports import ClusterApi, Kubeconfig, Watcher
+from boatyard.spec import DrainPolicy, Pool, Role, Taint
+from boatyard.transport.kube.client import MERGE_PATCH, Kube, Object, open_kube
+from boatyard.transport.kube.drain import Drain, pods_on, remove_pod, survey
+
+CORDONED_BY = "boatyard/cordoned-by"
+MANAGED = "boatyard/managed"
+ROLE_PREFIX = "node-role.kubernetes.io/"
+LOOK_SECONDS = 8
+
+
+class KubernetesApi:
+    def __init__(self, kube: Kube) -> None:
+        self.kube = kube
+
+    async def version(self) -> str:
+        return str((await self.kube.get("/version"))["gitVersion"]).removeprefix("v")
+
+    async def nodes(self) -> list[Node]:
+        return [read_node(node) for node in await self.kube.items("/api/v1/nodes")]
+
+    async def node(self, name: str) -> Node | None:
+        found = await self.kube.find(_path(name))
+        return read_node(found) if found else None
+
+    async def set_cordon(self, node: Node, *, cordoned: bool, by: str | None = None) -> None:
+        metadata = {"uid": node.uid, "annotations": {CORDONED_BY: by}}
+        await self._patch(node, {"metadata": metadata, "spec": {"unschedulable": cordoned or None}})
+
+    async def configure(self, node: Node, pool: Pool) -> None:
+        # Taints are one list, which the node controller edits too: lose the race and read again.
+        for _ in range(10):
+            found = await self.kube.get(_path(node.name))
+            seen = read_node(found)
+            wanted = wanted_markings(seen, pool)
+            as_found = dict(zip(seen.taints, found["spec"].get("taints", ()), strict=True))
+            patch = {
+                "metadata": {
+                    "uid": node.uid,
+                    "resourceVersion": found["metadata"]["resourceVersion"],
+                    "labels": dict.fromkeys(seen.labels) | wanted.labels,
+                    "annotations": {
+                        MANAGED: json.dumps(wanted.managed) if wanted.managed else None
+                    },
+                },
+                "spec": {"taints": [as_found.get(t) or t.model_dump() for t in wanted.taints]},
+            }
+            reply = await self.kube.send("PATCH", _path(node.name), patch, MERGE_PATCH)
+            if reply.status != HTTPStatus.CONFLICT:
+                break
+        reply.checked()
+
+    async def judge_pods(self, node: Node, policy: DrainPolicy) -> list[Verdict]:
+        return [verdict for _, verdict in await survey(self.kube, node, policy)]
+
+    async def drain(self, node: Node, policy: DrainPolicy, watcher: Watcher) -> None:
+        await Drain(self.kube, node, policy, watcher).run()
+
+    async def purge(self, node: Node) -> None:
+        await self._send_if_there("DELETE", node, {"preconditions": {"uid": node.uid}})
+        for pod in await self.kube.items("/api/v1/pods", **pods_on(node)):
+            await remove_pod(self.kube, pod, grace_seconds=0)
+
+    async def _patch(self, node: Node, patch: Object) -> None:
+        await self._send_if_there("PATCH", node, patch, MERGE_PATCH)
+
+    async def _send_if_there(self, method: str, node: Node, body: Object, *kind: str) -> None:
+        reply = await self.kube.send(method, _path(node.name), body, *kind)
+        if reply.status != HTTPStatus.NOT_FOUND:
+            reply.checked()
+
+
+@contextlib.asynccontextmanager
+async def connect(kubeconfig: Kubeconfig) -> AsyncIterator[KubernetesApi]:
+    async with open_kube(kubeconfig) as kube:
+        yield KubernetesApi(kube)
+
+
+async def look(connection: AbstractAsyncContextManager[ClusterApi]) -> ClusterState:
+    """The version and the nodes, or why they cannot be had."""
+    try:
+        async with asyncio.timeout(LOOK_SECONDS), connection as api:
+            return ClusterState(version=await api.version(), nodes=await api.nodes())
+    except TimeoutError:
+        error: BoatyardError = Passing(f"The Kubernetes API took over {LOOK_SECONDS}s to answer.")
+    except BoatyardError as raised:
+        error = raised
+    return ClusterState(unreachable=str(error))
+
+
+def read_node(node: Object) -> Node:
+    metadata, spec, status = node["metadata"], node.get("spec", {}), node.get("status", {})
+    labels, annotations = metadata.get("labels", {}), metadata.get("annotations", {})
+    ready: Object = next((c for c in status.get("conditions", ()) if c["type"] == "Ready"), {})
+    reason = f" ({ready['reason']})" if ready.get("reason") else ""
+    cordoned = bool(spec.get("unschedulable"))
+    return Node(
+        name=metadata["name"],
+        uid=metadata["uid"],
+        roles=[role for role in Role if ROLE_PREFIX + role in labels] or [Role.WORKER],
+        version=status.get("nodeInfo", {}).get("kubeletVersion", "").removeprefix("v") or None,
+        problem=None if ready.get("status") == "True" else f"is not Ready{reason}",
+        cordoned=cordoned,
+        cordoned_by=annotations.get(CORDONED_BY) if cordoned else None,
+        labels=labels,
+        taints=[
+            Taint(key=taint["key"], value=taint.get("value", ""), effect=taint["effect"])
+            for taint in spec.get("taints", ())
+        ],
+        managed=json.loads(annotations.get(MANAGED, "[]")),
+    )
+
+
+def _path(name: str) -> str:
+    return f"/api/v1/nodes/{quote(name, safe='')}"

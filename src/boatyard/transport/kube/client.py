@@ -1,0 +1,192 @@
+"""Plain JSON over the official client's connection, whose models cost several times the CPU."""
+
+import base64
+import contextlib
+import copy
+import json
+import ssl
+import tempfile
+from collections.abc import AsyncIterator, Callable, Iterator
+from dataclasses import dataclass
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+import aiohttp
+
+from boatyard.errors import BoatyardError, Passing
+from boatyard.ports import Kubeconfig
+
+Object = dict[str, Any]
+JSON = "application/json"
+MERGE_PATCH = "application/merge-patch+json"
+STRATEGIC_PATCH = "application/strategic-merge-patch+json"
+CALL_TIMEOUT = aiohttp.ClientTimeout(total=20)
+WATCH_SECONDS = 300
+PASSING_STATUSES = (HTTPStatus.CONFLICT, HTTPStatus.GONE, HTTPStatus.TOO_MANY_REQUESTS)
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    body: Object
+    request: str
+
+    @property
+    def ok(self) -> bool:
+        return self.status < HTTPStatus.MULTIPLE_CHOICES
+
+    @property
+    def message(self) -> str:
+        return str(self.body.get("message", ""))
+
+    def checked(self) -> Object:
+        if self.ok:
+            return self.body
+        said = f"Kubernetes answered {self.request} with {self.status}: {self.message.rstrip('.')}."
+        if self.status in PASSING_STATUSES or self.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+            raise Passing(said)
+        if self.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+            said += " Check the kubeconfig's credentials and their rights."
+        raise BoatyardError(said)
+
+
+class Kube:
+    def __init__(self, server: str, connection: Any, authorization: str | None) -> None:
+        self.server = server
+        self._connection = connection
+        self._headers = {"Authorization": authorization} if authorization else {}
+
+    async def send(
+        self, method: str, path: str, body: Object | None = None, kind: str = JSON, **query: str
+    ) -> Reply:
+        with self._network_errors():
+            async with await self._open(method, path, query, body, kind, CALL_TIMEOUT) as response:
+                return await _reply(response, f"{method} {path}")
+
+    async def get(self, path: str, **query: str) -> Object:
+        return (await self.send("GET", path, None, JSON, **query)).checked()
+
+    async def find(self, path: str) -> Object | None:
+        reply = await self.send("GET", path)
+        return None if reply.status == HTTPStatus.NOT_FOUND else reply.checked()
+
+    async def items(self, path: str, **query: str) -> list[Object]:
+        return (await self._list(path, query))[0]
+
+    async def mirror(
+        self, path: str, objects: dict[str, Object], changed: Callable[[Object], None], **query: str
+    ) -> None:
+        """Keep `objects`, by UID, equal to a collection, until cancelled or disconnected."""
+        while True:
+            items, version = await self._list(path, query)
+            before = dict(objects)
+            objects.clear()
+            objects.update((item["metadata"]["uid"], item) for item in items)
+            for item in (before | objects).values():
+                changed(item)
+            async for kind, item in self._watch(path, {**query, "resourceVersion": version}):
+                if kind == "DELETED":
+                    objects.pop(item["metadata"]["uid"], None)
+                else:
+                    objects[item["metadata"]["uid"]] = item
+                changed(item)
+
+    async def _list(self, path: str, query: dict[str, str]) -> tuple[list[Object], str]:
+        items: list[Object] = []
+        while True:
+            page = await self.get(path, limit="500", **query)
+            items += page["items"]
+            if not page["metadata"].get("continue"):
+                return items, page["metadata"]["resourceVersion"]
+            query = {**query, "continue": page["metadata"]["continue"]}
+
+    async def _watch(self, path: str, query: dict[str, str]) -> AsyncIterator[tuple[str, Object]]:
+        query = {**query, "watch": "1", "timeoutSeconds": str(WATCH_SECONDS)}
+        timeout = aiohttp.ClientTimeout(total=WATCH_SECONDS + 30)
+        with self._network_errors():
+            async with await self._open("GET", path, query, None, JSON, timeout) as response:
+                if not response.ok:
+                    (await _reply(response, f"WATCH {path}")).checked()
+                async for line in response.content:
+                    event = json.loads(line)
+                    if event["type"] == "ERROR":
+                        return
+                    yield event["type"], event["object"]
+
+    async def _open(
+        self,
+        method: str,
+        path: str,
+        query: dict[str, str],
+        body: Object | None,
+        kind: str,
+        timeout: aiohttp.ClientTimeout,
+    ) -> aiohttp.ClientResponse:
+        answer = await self._connection.request(
+            method,
+            f"{self.server}{path}?{urlencode(query)}",
+            headers={**self._headers, "Accept": JSON, "Content-Type": kind},
+            body=body,
+            _request_timeout=timeout,
+        )
+        response: aiohttp.ClientResponse = answer.response
+        return response
+
+    @contextlib.contextmanager
+    def _network_errors(self) -> Iterator[None]:
+        api = f"The Kubernetes API at {self.server}"
+        try:
+            yield
+        except aiohttp.ClientConnectorCertificateError:
+            raise BoatyardError(
+                f"{api} shows a certificate that the kubeconfig does not trust."
+            ) from None
+        except (aiohttp.ClientError, OSError) as error:
+            raise Passing(f"{api} does not answer ({type(error).__name__}).") from None
+
+
+@contextlib.asynccontextmanager
+async def open_kube(kubeconfig: Kubeconfig) -> AsyncIterator[Kube]:
+    from kubernetes.aio.client import Configuration, rest
+    from kubernetes.aio.config import ConfigException, kube_config
+
+    settings = Configuration()
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            loader = kube_config.KubeConfigLoader(_with_files(kubeconfig, Path(folder)))
+            await loader.load_and_set(settings)
+            # As kubectl does: no proxy for loopback, and no RFC 5280 pedantry about old CAs.
+            local = urlsplit(settings.host).hostname in ("127.0.0.1", "::1", "localhost")
+            settings.client_session_kwargs = {"trust_env": not local}
+            settings.disable_strict_ssl_verification = True
+            connection = rest.RESTClientObject(settings)
+    except (ConfigException, ssl.SSLError, ValueError) as error:
+        raise BoatyardError(f"The kubeconfig cannot be used: {error}") from None
+    try:
+        yield Kube(settings.host, connection, settings.api_key.get("BearerToken"))
+    finally:
+        await connection.close()
+
+
+def _with_files(kubeconfig: Kubeconfig, folder: Path) -> Kubeconfig:
+    """Left to itself, the library keeps private keys in temporary files until the process ends."""
+    kubeconfig = copy.deepcopy(kubeconfig)
+    for kind in ("cluster", "user"):
+        for number, entry in enumerate(kubeconfig.get(f"{kind}s") or ()):
+            for key in ("certificate-authority", "client-certificate", "client-key"):
+                if data := entry[kind].pop(f"{key}-data", None):
+                    file = folder / f"{key}-{number}"
+                    file.write_bytes(base64.b64decode(data))
+                    entry[kind][key] = str(file)
+    return kubeconfig
+
+
+async def _reply(response: aiohttp.ClientResponse, request: str) -> Reply:
+    if response.content_type == JSON:
+        return Reply(response.status, await response.json(), request)
+    text = await response.text(errors="replace")
+    if response.ok:
+        raise BoatyardError(f"{response.url.origin()} answers, but not as a Kubernetes API does.")
+    return Reply(response.status, {"message": text[:200].strip()}, request)

@@ -1,0 +1,103 @@
+"""Kubeconfigs that stand alone: one context, and no reference to a file."""
+
+import base64
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from boatyard.errors import BadInput, NotFound, explain
+
+LARGEST = 4 << 20
+FILE_KEYS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+Entry = dict[str, Any]
+
+
+def extract(files: Sequence[tuple[Path, bytes]], context: str | None) -> Entry:
+    """Merge files as kubectl does, the first mention winning, and keep one context of them."""
+    named: dict[str, dict[str, Entry]] = {"context": {}, "cluster": {}, "user": {}}
+    for path, data in files:
+        try:
+            document = _parse(path, data)
+            context = context or document.get("current-context")
+            for kind, entries in named.items():
+                for entry in document.get(f"{kind}s") or ():
+                    entries.setdefault(
+                        str(entry["name"]), _anchored(entry[kind] or {}, path.parent)
+                    )
+        except (AttributeError, KeyError, TypeError):
+            raise BadInput(f"{path} is not a kubeconfig: it needs clusters and contexts.") from None
+    contexts = named["context"]
+    if not context and len(contexts) != 1:
+        raise BadInput(
+            f"Choose a context with --context. There are: {', '.join(contexts) or 'none'}."
+        )
+    context = str(context or next(iter(contexts)))
+    chosen = _pick(named, "context", context)
+    kubeconfig: Entry = {"apiVersion": "v1", "kind": "Config", "current-context": context}
+    kubeconfig["contexts"] = [{"name": context, "context": chosen}]
+    for kind in ("cluster", "user") if chosen.get("user") else ("cluster",):
+        name = chosen[kind] = str(chosen.get(kind))
+        kubeconfig[f"{kind}s"] = [{"name": name, kind: _inlined(_pick(named, kind, name))}]
+    return kubeconfig
+
+
+def check_self_contained(kubeconfig: Entry) -> None:
+    """A path would be read on the server, which must not lend its files to a caller."""
+    try:
+        server = server_of(kubeconfig)
+        entries = [e[kind] for kind in ("cluster", "user") for e in kubeconfig.get(f"{kind}s", ())]
+        paths = [key for entry in entries for key in FILE_KEYS if key in entry]
+    except (KeyError, IndexError, TypeError):
+        raise BadInput("The kubeconfig names no cluster with a server.") from None
+    if paths:
+        raise BadInput(
+            f"The kubeconfig refers to a file ({paths[0]}). Send it with its data inline."
+        )
+    if not server.startswith(("https://", "http://")):
+        raise BadInput(f"The kubeconfig's server '{server}' is not an https:// address.")
+
+
+def server_of(kubeconfig: Entry) -> str:
+    return str(kubeconfig["clusters"][0]["cluster"]["server"])
+
+
+def _parse(path: Path, data: bytes) -> Any:
+    if len(data) > LARGEST:
+        raise BadInput(f"{path} is over {LARGEST >> 20} MiB, which is too large for a kubeconfig.")
+    try:
+        return YAML(typ="safe", pure=True).load(data) or {}
+    except YAMLError as error:
+        # Only the place: the parser's own message quotes the line, which may hold a key.
+        mark = getattr(error, "problem_mark", None)
+        raise BadInput(f"{path}{f':{mark.line + 1}' if mark else ''} is not valid YAML.") from None
+
+
+def _pick(named: dict[str, dict[str, Entry]], kind: str, name: str) -> Entry:
+    if name not in named[kind]:
+        raise NotFound.among(kind, name, named[kind], "the kubeconfig")
+    return named[kind][name]
+
+
+def _anchored(entry: Entry, folder: Path) -> Entry:
+    """Paths are relative to the file that names them. Extensions are other tools' notes."""
+    entry = {key: value for key, value in entry.items() if key != "extensions" and value != ""}
+    if "/" in (entry.get("exec") or {}).get("command", ""):
+        entry["exec"]["command"] = str(folder.absolute() / entry["exec"]["command"])
+    return entry | {key: folder / entry[key] for key in FILE_KEYS if entry.get(key)}
+
+
+def _inlined(entry: Entry) -> Entry:
+    for key in FILE_KEYS:
+        inline = "token" if key == "tokenFile" else f"{key}-data"
+        if (path := entry.pop(key, None)) and inline not in entry:
+            try:
+                data = path.read_bytes()
+            except OSError as error:
+                raise BadInput(f"The kubeconfig's {key} cannot be read: {explain(error)}") from None
+            entry[inline] = (
+                data.strip() if key == "tokenFile" else base64.b64encode(data)
+            ).decode()
+    return entry

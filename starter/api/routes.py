@@ -1,0 +1,186 @@
+"""The routes under /v1. Each needs the token."""
+
+import hmac
+from typing import Annotated, Any
+from urllib.parse import unquote
+
+from fastapi import APIRouter, Depends, Header, HTTPException, Query, status
+from fastapi import Request as HttpRequest
+from fastapi.responses import StreamingResponse
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from boatyard.model.records import Author, ClusterRecord, Snapshot
+from boatyard.model.requests import REQUESTS, Kind, Remark, Request
+from boatyard.ports import Ability
+from boatyard.runtime.managed import Managed
+from boatyard.snapshots.integrity import checked
+from boatyard.spec import Cluster, Metadata
+from boatyard.spec.values import Name
+from boatyard.starter.service import keeping, reading, starting, steering, views
+from boatyard.starter.service.context import Service
+from boatyard.starter.service.starting import Application
+
+CLUSTER = "/projects/{project}/clusters/{name}"
+
+
+async def _service(request: HttpRequest) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+async def _actor(
+    request: HttpRequest,
+    bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))],
+    boatyard_user: Annotated[str, Header(max_length=200)] = "admin",
+) -> str:
+    """The one token is an administrator's, so its holder is believed about their name."""
+    given = bearer.credentials if bearer else ""
+    if not hmac.compare_digest(given.encode(), request.app.state.token.encode()):
+        raise HTTPException(
+            status.HTTP_401_UNAUTHORIZED,
+            "The API did not accept the token. Set BOATYARD_TOKEN to the server's token.",
+            {"WWW-Authenticate": "Bearer"},
+        )
+    return "".join(filter(str.isprintable, unquote(boatyard_user)))
+
+
+Served = Annotated[Service, Depends(_service)]
+Actor = Annotated[str, Depends(_actor)]
+
+
+async def _cluster(service: Served, project: str, name: str) -> Managed:
+    return await service.boatyard.cluster(project, name)
+
+
+async def _record(service: Served, project: str, name: str) -> ClusterRecord:
+    return await service.store.clusters.named(project, name, deleted_too=True)
+
+
+Live = Annotated[Managed, Depends(_cluster)]
+LiveOrDeleted = Annotated[ClusterRecord, Depends(_record)]
+router = APIRouter(prefix="/v1", dependencies=[Depends(_actor)])
+
+
+@router.get("/clusters")
+async def list_clusters(service: Served, project: str | None = None) -> list[views.StatusView]:
+    return await reading.statuses(service, project)
+
+
+@router.get(CLUSTER)
+async def get_status(service: Served, cluster: Live) -> views.StatusView:
+    return await reading.status(service, cluster)
+
+
+@router.put(CLUSTER + "/kubeconfig")
+async def import_cluster(
+    service: Served, actor: Actor, project: Name, name: Name, order: keeping.Import
+) -> views.StatusView:
+    record = await keeping.import_cluster(
+        service, Metadata(name=name, project=project), order, actor
+    )
+    return await reading.status(service, service.boatyard.managed(record))
+
+
+@router.get(CLUSTER + "/kubeconfig")
+async def get_kubeconfig(cluster: Live, actor: Actor) -> dict[str, Any]:
+    return await keeping.hand_out_kubeconfig(cluster, actor)
+
+
+@router.get(CLUSTER + "/spec", response_model_exclude_defaults=True)
+async def get_spec(cluster: Live) -> Cluster:
+    return cluster.record.document
+
+
+@router.get(CLUSTER + "/history")
+async def get_history(
+    service: Served, cluster: LiveOrDeleted, limit: Annotated[int, Query(ge=1, le=10000)] = 100
+) -> list[views.HistoryEntry]:
+    return await reading.history(service, cluster, limit)
+
+
+@router.get(CLUSTER + "/operation")
+async def get_current_operation(service: Served, cluster: LiveOrDeleted) -> views.OperationView:
+    return await reading.current_operation(service, cluster)
+
+
+@router.get(CLUSTER + "/machines")
+async def list_machines(cluster: Live) -> list[views.MachineView]:
+    return await reading.machines(cluster)
+
+
+@router.get(CLUSTER + "/snapshots")
+async def list_snapshots(cluster: Live) -> list[Snapshot]:
+    cluster.require(Ability.SNAPSHOT)
+    return await cluster.store.snapshots.of(cluster.record.uid)
+
+
+@router.get(CLUSTER + "/snapshots/{snapshot}")
+async def get_snapshot(cluster: Live, snapshot: str) -> Snapshot:
+    cluster.require(Ability.SNAPSHOT)
+    return await cluster.store.snapshots.named(cluster.record, snapshot)
+
+
+@router.get(CLUSTER + "/snapshots/{snapshot}/content", response_class=StreamingResponse)
+async def download_snapshot(cluster: Live, snapshot: str, actor: Actor) -> StreamingResponse:
+    found, shelf = await get_snapshot(cluster, snapshot), cluster.snapshot_store
+    # Read through once first: an error cannot be reported after the answer has begun.
+    async for _ in checked(shelf.get(found.location), found):
+        pass
+    what = f"download snapshot {snapshot}"
+    await cluster.store.operations.audit(cluster.record.uid, Author(actor=actor), what, None)
+    return StreamingResponse(
+        shelf.get(found.location),
+        media_type="application/octet-stream",
+        headers={"Content-Length": str(found.size)},
+    )
+
+
+@router.delete(CLUSTER + "/snapshots/{snapshot}")
+async def delete_snapshot(
+    service: Served, cluster: Live, actor: Actor, snapshot: str, why: Annotated[Remark, Query()]
+) -> None:
+    await keeping.delete_snapshot(service, cluster, snapshot, Author(actor=actor, **dict(why)))
+
+
+@router.post(CLUSTER + "/signals/{signal}")
+async def send_signal(
+    service: Served, cluster: Live, actor: Actor, signal: steering.Signal, order: steering.Steering
+) -> views.OperationView:
+    return await steering.steer(service, cluster.record, signal, order, actor)
+
+
+@router.post("/plans/apply")
+async def plan_apply(service: Served, application: Application) -> views.PlanView:
+    return await starting.preview_spec(service, application.spec, application.options)
+
+
+@router.post("/operations/apply")
+async def start_apply(
+    service: Served, actor: Actor, application: Application
+) -> views.OperationView | None:
+    return await starting.apply(service, application.spec, application.options, actor)
+
+
+@router.get("/operations/{uid}")
+async def get_operation(service: Served, uid: str, after: int = 0) -> views.OperationNews:
+    return await reading.news(service, uid, after)
+
+
+def _add_routes_for(kind: Kind, model: type[Request]) -> None:
+    """The body is the workflow's own argument."""
+
+    async def start(service: Served, actor: Actor, request: Request) -> views.OperationView:
+        return await starting.start(service, request, actor)
+
+    async def plan(service: Served, request: Request) -> views.PlanView:
+        return await starting.preview(service, request)
+
+    start.__annotations__["request"] = plan.__annotations__["request"] = model
+    router.post(f"/operations/{kind}", name=f"start_{kind}")(start)
+    if kind in (Kind.SCALE, Kind.UPGRADE, Kind.DRAIN, Kind.REMEDIATE):
+        router.post(f"/plans/{kind}", name=f"plan_{kind}")(plan)
+
+
+for _kind, _model in REQUESTS.items():
+    if _kind not in (Kind.APPLY, Kind.CREATE):
+        _add_routes_for(_kind, _model)

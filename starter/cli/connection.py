@@ -1,0 +1,145 @@
+"""The CLI's line to the API. It uses urllib, since httpx would take half of a command's time."""
+
+import getpass
+import json
+import os
+import ssl
+import urllib.error
+import urllib.request
+from http import HTTPStatus
+from http.client import HTTPException, HTTPResponse
+from typing import Any, Self
+from urllib.parse import quote, urlencode
+
+from boatyard.errors import BadInput, BoatyardError, Passing, Refused
+from boatyard.home import Home
+from boatyard.processes.units import Units
+from boatyard.worker.stack import Stack
+
+ANSWER_SECONDS = 90
+Json = Any
+
+
+class Unreachable(Passing):
+    """No answer came. If `refused`, the request was certainly not received."""
+
+    refused = False
+
+
+class Api:
+    def __init__(self, url: str, token: str, home: Home | None = None) -> None:
+        self.url, self.token, self.home = url.rstrip("/"), token, home
+        self._opener = urllib.request.OpenerDirector()
+        self._opener.add_handler(urllib.request.HTTPHandler())
+        if home is None:
+            self._opener.add_handler(urllib.request.ProxyHandler())
+            self._opener.add_handler(
+                urllib.request.HTTPSHandler(context=ssl.create_default_context())
+            )
+
+    @classmethod
+    def find(cls) -> Self:
+        """The server in BOATYARD_URL, or else the embedded stack, which is started if need be."""
+        if url := os.environ.get("BOATYARD_URL", "").strip():
+            if not url.startswith(("http://", "https://")):
+                raise BadInput(f"BOATYARD_URL is '{url}'. Write it as https://HOST:PORT.")
+            if not (token := os.environ.get("BOATYARD_TOKEN", "").strip()):
+                home = Home.current()
+                if not (home.path / "token").exists():
+                    raise BadInput(
+                        "BOATYARD_URL is set, so set BOATYARD_TOKEN to that server's token."
+                    )
+                token = home.token
+            return cls(url, token)
+        home = Home.current()
+        return cls((Stack.running_in(home) or _start(home)).api, home.token, home)
+
+    def get(self, path: str, **query: object) -> Json:
+        return self.call("GET", path, None, **query)
+
+    def post(self, path: str, body: dict[str, Any]) -> Json:
+        return self.call(
+            "POST", path, {key: value for key, value in body.items() if value is not None}
+        )
+
+    def call(self, method: str, path: str, body: Json, **query: object) -> Json:
+        try:
+            return self.call_once(method, path, body, **query)
+        except Unreachable as error:
+            if self.home is None or not (error.refused or method == "GET"):
+                raise
+        # The supervisor is probably restarting the API; this waits for it.
+        _start(self.home)
+        return self.call_once(method, path, body, **query)
+
+    def call_once(self, method: str, path: str, body: Json, **query: object) -> Json:
+        with self.open(method, path, body, **query) as response:
+            try:
+                return json.load(response)
+            except (OSError, HTTPException, ValueError):
+                raise Unreachable(f"The API at {self.url} gave a broken answer.") from None
+
+    def open(self, method: str, path: str, body: Json = None, **query: object) -> HTTPResponse:
+        given = urlencode({key: value for key, value in query.items() if value is not None})
+        request = urllib.request.Request(
+            f"{self.url}/v1{path}?{given}",
+            data=None if body is None else json.dumps(body).encode(),
+            method=method,
+            headers={
+                "Authorization": f"Bearer {self.token}",
+                "Boatyard-User": quote(_user()),
+                "Content-Type": "application/json",
+            },
+        )
+        try:
+            response: HTTPResponse = self._opener.open(request, timeout=ANSWER_SECONDS)
+        except (OSError, HTTPException) as error:
+            cause = error.reason if isinstance(error, urllib.error.URLError) else error
+            step = "Run `boatyard doctor`." if self.home else "Check BOATYARD_URL and the server."
+            failure = Unreachable(f"The API at {self.url} does not answer: {cause}. {step}")
+            failure.refused = isinstance(cause, ConnectionRefusedError)
+            raise failure from None
+        if response.status >= HTTPStatus.MULTIPLE_CHOICES:
+            with response:
+                raise _refusal(self.url, response)
+        return response
+
+
+def cluster_path(project: str, cluster: str, *rest: str) -> str:
+    for name in (project, cluster, *rest):
+        if not name.strip(".") or "/" in name:
+            raise BadInput(f"'{name}' is not a name. `boatyard list` shows the clusters.")
+    return "/".join(["/projects", quote(project), "clusters", *map(quote, (cluster, *rest))])
+
+
+def _refusal(url: str, response: HTTPResponse) -> BoatyardError:
+    try:
+        message = str(json.load(response)["detail"])
+    except (OSError, HTTPException, ValueError, KeyError, TypeError):
+        return Passing(
+            f"The API at {url} answered {response.status} {response.reason}. See its log."
+        )
+    if response.status in (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND):
+        return BadInput(message)
+    return (
+        Passing(message) if response.status == HTTPStatus.SERVICE_UNAVAILABLE else Refused(message)
+    )
+
+
+def _start(home: Home) -> Stack:
+    from boatyard.starter.cli.stack_commands import start_stack
+
+    running = Stack.running_in(home)
+    if os.environ.get("CI") and not Units(home).supervisor:
+        raise Refused(
+            "No Boatyard is running, and with CI set none is started unasked, since it would know "
+            "no clusters. Set BOATYARD_URL, or run `boatyard up`."
+        )
+    return start_stack(home, announce=not running)
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return f"uid {os.getuid()}"

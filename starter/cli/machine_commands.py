@@ -1,0 +1,76 @@
+"""boatyard machine ..."""
+
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from boatyard.errors import BadInput
+from boatyard.starter.cli import options as o
+from boatyard.starter.cli.connection import Api, cluster_path
+from boatyard.starter.cli.launching import Launch, launching
+from boatyard.starter.cli.options import Format
+from boatyard.starter.cli.output import say_json, say_table
+
+app = typer.Typer(help="List machines, and stop, start or reboot them.", no_args_is_help=True)
+POWER = {True: "on", False: "off", None: "missing"}
+
+
+@app.command("list")
+def list_machines(
+    cluster: o.ClusterName, project: o.Project = "default", output: o.Output = Format.TEXT
+) -> None:
+    """List a cluster's machines."""
+    machines = Api.find().get(cluster_path(project, cluster, "machines"))
+    if output is Format.JSON:
+        say_json(machines)
+    else:
+        say_table(
+            ("NAME", "POOL", "DRIVER", "MEMBERSHIP", "POWER"),
+            (
+                (m["name"], m["pool"], m["driver"], m["membership"], POWER[m["powered"]])
+                for m in machines
+            ),
+        )
+
+
+@app.command()
+@launching
+def stop(
+    launch: Launch,
+    node: o.NodeName,
+    kubelet: Annotated[bool, Option("--kubelet", help="Stop only its kubelet.")] = False,
+    permanently: Annotated[
+        bool,
+        Option(
+            "--permanently", help="On a local cluster: it never starts again, like dead hardware."
+        ),
+    ] = False,
+) -> None:
+    """Power a machine off, without draining it."""
+    if kubelet and permanently:
+        raise BadInput("Give --kubelet or --permanently, not both.")
+    _confirm_outage(launch, node)
+    launch.run(
+        "power", node=node, action="stop-kubelet" if kubelet else "wreck" if permanently else "stop"
+    )
+
+
+@app.command()
+@launching
+def start(launch: Launch, node: o.NodeName) -> None:
+    """Power a machine on, or start its stopped kubelet."""
+    launch.run("power", node=node, action="start")
+
+
+@app.command()
+@launching
+def reboot(launch: Launch, node: o.NodeName) -> None:
+    """Reboot a machine, without draining it."""
+    _confirm_outage(launch, node)
+    launch.run("power", node=node, action="reboot")
+
+
+def _confirm_outage(launch: Launch, node: str) -> None:
+    if not launch.yes and any(machine["name"] == node for machine in launch.look("machines")):
+        launch.confirm(f"This takes {node} down with no regard for its pods or for etcd's quorum.")

@@ -1,0 +1,91 @@
+"""The arguments and options that commands share."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Argument, Option
+
+DRAIN = "Drain options (by default, those in the spec)"
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+class Gates(StrEnum):
+    NONE = "none"
+    PLAN = "plan"
+    CANARY = "canary"
+    BATCH = "batch"
+
+
+def _clusters(incomplete: str) -> list[str]:
+    """Completion asks only a Boatyard that is already running."""
+    import os
+
+    from boatyard.errors import BoatyardError
+    from boatyard.home import Home
+    from boatyard.starter.cli.connection import Api
+    from boatyard.worker.stack import Stack
+
+    if not (os.environ.get("BOATYARD_URL") or Stack.running_in(Home.current())):
+        return []
+    try:
+        names = [each["name"] for each in Api.find().call_once("GET", "/clusters", None)]
+    except BoatyardError:
+        return []
+    return [name for name in names if name.startswith(incomplete)]
+
+
+ClusterName = Annotated[str, Argument(metavar="CLUSTER", autocompletion=_clusters)]
+NodeName = Annotated[str, Argument(metavar="NODE")]
+SnapshotName = Annotated[str, Argument(metavar="NAME")]
+Project = Annotated[
+    str, Option("--project", "-p", envvar="BOATYARD_PROJECT", help="The cluster's project.")
+]
+Output = Annotated[Format, Option("--output", "-o", case_sensitive=False, help="How to print.")]
+Files = Annotated[
+    list[str], Option("--file", "-f", help="A file, a folder, or - for standard input. Repeatable.")
+]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask to confirm. Opens no approval gate.")]
+Reason = Annotated[str | None, Option(help="Why, for the history.")]
+Ticket = Annotated[str | None, Option(help="A change ticket, for the history.")]
+Queue = Annotated[bool, Option("--queue", help="If the cluster is busy, wait for it.")]
+NoWait = Annotated[bool, Option("--no-wait", help="Return once the operation has started.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Show what would happen, and change nothing.")]
+Approval = Annotated[
+    Gates | None,
+    Option(
+        case_sensitive=False,
+        help="Stop for approval: before starting, after the first worker, or before each batch.",
+    ),
+]
+MaxUnavailable = Annotated[
+    str | None, Option(metavar="N", help="Workers of a pool to upgrade at once, such as 2 or 25%.")
+]
+DrainTimeout = Annotated[
+    str | None,
+    Option(metavar="DURATION", help="How long each node may take to drain.", rich_help_panel=DRAIN),
+]
+Force = Annotated[
+    bool,
+    Option(
+        "--force", help="Evict pods that no controller would bring back.", rich_help_panel=DRAIN
+    ),
+]
+DeleteEmptyDir = Annotated[
+    bool,
+    Option(
+        "--delete-emptydir-data",
+        help="Evict pods that keep data in an emptyDir.",
+        rich_help_panel=DRAIN,
+    ),
+]
+
+
+def drain_overrides(
+    timeout: str | None, force: bool, empty_dir: bool, **more: object
+) -> dict[str, object]:
+    given = {"timeout": timeout, "force": force or None, "deleteEmptyDirData": empty_dir or None}
+    return {key: value for key, value in (given | more).items() if value is not None}

@@ -1,0 +1,86 @@
+"""Printing, and asking. Results go to standard output; everything else goes to standard error."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+import typer
+
+from boatyard.errors import BadInput, Refused
+from boatyard.starter.cli.connection import Json
+
+
+def harmless(text: str) -> str:
+    """What people and clusters wrote must not drive the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\N{REPLACEMENT CHARACTER}", text)
+
+
+def say(
+    text: str = "", *, aside: bool = False, colour: str | None = None, bold: bool = False
+) -> None:
+    typer.secho(harmless(text), err=aside, fg=colour, bold=bold or None)
+
+
+def say_json(result: Json) -> None:
+    typer.echo(json.dumps(result, indent=2))
+
+
+def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    cells = [
+        [" ".join(str("-" if cell is None else cell).split()) for cell in row]
+        for row in (header, *rows)
+    ]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for number, row in enumerate(cells):
+        say("  ".join(map(str.ljust, row, widths)).rstrip(), bold=number == 0)
+
+
+def local_time(moment: str | None, form: str = "%Y-%m-%d %H:%M:%S") -> str | None:
+    return datetime.fromisoformat(moment).astimezone().strftime(form) if moment else None
+
+
+def change_line(difference: Json) -> str:
+    path, before, after = (difference[key] for key in ("path", "before", "after"))
+    if before is None:
+        return f"+ {path}: {json.dumps(after)}"
+    if after is None:
+        return f"- {path}: {json.dumps(before)}"
+    return f"~ {path}: {json.dumps(before)} -> {json.dumps(after)}"
+
+
+def say_plan(plan: Json) -> None:
+    name, blocked = plan["cluster"], is_blocked(plan)
+    if plan["operation"] or blocked:
+        say(f"{name}: {'blocked' if blocked else 'would run ' + plan['operation']}", bold=True)
+    else:
+        say(f"{name}: nothing to change")
+    for difference in plan["differences"]:
+        say(f"  {change_line(difference)}")
+    for number, step in enumerate(plan["steps"], 1):
+        say(f"  {number}. {step['description']}")
+    for pod in plan["pods"]:
+        say(f"  {pod['fate']}: {pod['pod']} {pod['why']}".rstrip())
+    for finding in plan["findings"]:
+        text = (
+            f"  {finding['severity']} [{finding['id']}]: {finding['evidence']} {finding['remedy']}"
+        )
+        say(text.rstrip(), colour="red" if finding["severity"] == "blocker" else "yellow")
+
+
+def is_blocked(plan: Json) -> bool:
+    return any(finding["severity"] == "blocker" for finding in plan["findings"])
+
+
+def removed_nodes(plan: Json) -> list[str]:
+    return [node for step in plan["steps"] if step["action"] == "remove" for node in step["nodes"]]
+
+
+def confirm(consequence: str, yes: bool) -> None:
+    if yes:
+        return
+    if not sys.stdin.isatty():
+        raise BadInput(f"{consequence} There is no terminal to confirm at, so add --yes.")
+    if not typer.confirm(f"{harmless(consequence)} Go on?", err=True):
+        raise Refused("Nothing was changed.")

@@ -1,0 +1,180 @@
+"""Commands that read or write specs."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from boatyard.errors import BadInput, listing
+from boatyard.starter.cli import options as o
+from boatyard.starter.cli.connection import Api, Json, cluster_path
+from boatyard.starter.cli.following import raise_unless_well, see_through
+from boatyard.starter.cli.options import Format
+from boatyard.starter.cli.output import confirm, is_blocked, removed_nodes, say, say_json, say_plan
+
+app = typer.Typer()
+PANEL = "Specs"
+HAS_CHANGES = 3
+STARTER = """\
+# A real Kubernetes control plane on this machine, with simulated nodes.
+# `boatyard apply -f` this file creates it; edit and apply again to change it.
+apiVersion: boatyard/v1
+kind: Cluster
+metadata:
+  name: {name}
+spec:
+  provider: local
+  version: "{version}"
+  pools:
+    - name: control
+      roles: [etcd, control-plane]
+      count: 1  # or 3
+    - name: workers
+      roles: [worker]
+      count: 3
+"""
+
+
+@app.command(rich_help_panel=PANEL)
+def init(
+    name: Annotated[str, Argument(help="The cluster's name.")] = "demo",
+    file: Annotated[Path | None, Option("--file", "-f", help="Write it to this new file.")] = None,
+    output: o.Output = Format.TEXT,
+) -> None:
+    """Print a spec to start from."""
+    import json
+
+    from boatyard import registry, spec
+    from boatyard.processes import programs
+
+    # One minor behind the newest, so that there is an upgrade to try.
+    minors = sorted({version.series for version in programs.kubernetes()})[-2:] or [(1, 33)]
+    text = STARTER.format(name=json.dumps(name), version="{}.{}".format(*minors[0]))
+    (cluster,) = spec.loads(text, "the new spec", registry.provider_rules)
+    if output is Format.JSON:
+        text = cluster.model_dump_json(exclude_defaults=True, indent=2) + "\n"
+    if file is None:
+        typer.echo(text, nl=False)
+    elif file.exists():
+        raise BadInput(f"{file} exists already. Choose another name, or remove it.")
+    else:
+        file.write_text(text)
+        say(f"Wrote {file}. Next: boatyard apply -f {file}")
+
+
+@app.command(rich_help_panel=PANEL)
+def schema(output: o.Output = Format.JSON) -> None:
+    """Print the JSON Schema of a spec, for editors."""
+    from boatyard.spec import json_schema
+
+    say_json(json_schema())
+
+
+@app.command(rich_help_panel=PANEL)
+def validate(files: o.Files, output: o.Output = Format.TEXT) -> None:
+    """Check specs, and report every error at once. Needs no server."""
+    names = [document["metadata"]["name"] for document in _load(files)]
+    if output is Format.JSON:
+        say_json({"valid": True, "clusters": names})
+    else:
+        say(f"Valid: {listing(names)}", colour="green")
+
+
+@app.command(rich_help_panel=PANEL)
+def plan(
+    files: o.Files,
+    detailed_exitcode: Annotated[
+        bool, Option("--detailed-exitcode", help="Exit with 3 if there are changes.")
+    ] = False,
+    approval: o.Approval = None,
+    max_unavailable: o.MaxUnavailable = None,
+    output: o.Output = Format.TEXT,
+) -> None:
+    """Show what `apply` would do, and change nothing."""
+    documents, api = _load(files), Api.find()
+    pace = {"approval": approval, "maxUnavailable": max_unavailable}
+    plans = [api.post("/plans/apply", {"spec": document, **pace}) for document in documents]
+    if output is Format.JSON:
+        say_json(_one_or_all(plans))
+    else:
+        for each in plans:
+            say_plan(each)
+    if any(map(is_blocked, plans)):
+        raise typer.Exit(1)
+    if detailed_exitcode and any(each["operation"] for each in plans):
+        raise typer.Exit(HAS_CHANGES)
+
+
+@app.command(rich_help_panel=PANEL)
+def apply(
+    files: o.Files,
+    approval: o.Approval = None,
+    max_unavailable: o.MaxUnavailable = None,
+    drain_timeout: o.DrainTimeout = None,
+    force: o.Force = False,
+    delete_emptydir_data: o.DeleteEmptyDir = False,
+    queue: o.Queue = False,
+    no_wait: o.NoWait = False,
+    yes: o.Yes = False,
+    reason: o.Reason = None,
+    ticket: o.Ticket = None,
+    output: o.Output = Format.TEXT,
+) -> None:
+    """Create, scale or upgrade clusters until they match their specs."""
+    documents, api = _load(files), Api.find()
+    how = {
+        "approval": approval,
+        "maxUnavailable": max_unavailable,
+        "drain": o.drain_overrides(drain_timeout, force, delete_emptydir_data),
+        "queue": queue,
+        "reason": reason,
+        "ticket": ticket,
+    }
+    # All are planned before any starts, so that a bad one late in a file changes nothing.
+    plans = [api.post("/plans/apply", {"spec": document, **how}) for document in documents]
+    if removed := [node for each in plans for node in removed_nodes(each)]:
+        confirm(f"This drains and destroys {listing(removed)}.", yes)
+    results = []
+    try:
+        for document in documents:
+            name = document["metadata"]["name"]
+            operation = api.post("/operations/apply", {"spec": document, **how})
+            if operation:
+                operation = see_through(api, operation, output, no_wait)
+            results.append(operation or {"cluster": name, "kind": None, "state": "succeeded"})
+            raise_unless_well(results[-1])
+            if output is Format.TEXT and not (operation and no_wait):
+                say(
+                    operation["message"] if operation else f"{name}: nothing to change",
+                    colour="green",
+                )
+    finally:
+        if output is Format.JSON and results:
+            say_json(results if len(documents) > 1 else results[0])
+
+
+@app.command(rich_help_panel=PANEL)
+def export(
+    cluster: o.ClusterName, project: o.Project = "default", output: o.Output = Format.TEXT
+) -> None:
+    """Print a cluster's current spec."""
+    from boatyard import spec
+
+    document = Api.find().get(cluster_path(project, cluster, "spec"))
+    if output is Format.JSON:
+        say_json(document)
+    else:
+        typer.echo(spec.dump(spec.Cluster.model_validate(document)), nl=False)
+
+
+def _load(files: list[str]) -> list[Json]:
+    from boatyard import registry, spec
+
+    return [
+        cluster.model_dump(mode="json") for cluster in spec.load(files, registry.provider_rules)
+    ]
+
+
+def _one_or_all(results: list[Json]) -> Json:
+    return results[0] if len(results) == 1 else results

@@ -1,0 +1,119 @@
+"""up, down, server and worker."""
+
+import contextlib
+import os
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from boatyard.home import Home
+from boatyard.starter.cli.options import Format, Output, Yes
+from boatyard.starter.cli.output import say, say_json
+from boatyard.worker.stack import NO_AUTHENTICATION, Stack
+
+if TYPE_CHECKING:
+    from boatyard.processes.programs import Package
+
+app = typer.Typer()
+PANEL = "Boatyard itself"
+Port = Annotated[int | None, Option(min=1, max=65535, help="Move to this port, and keep it.")]
+
+
+@app.command(rich_help_panel=PANEL)
+def up(
+    api_port: Port = None,
+    temporal_port: Port = None,
+    ui_port: Port = None,
+    yes: Yes = False,
+    output: Output = Format.TEXT,
+) -> None:
+    """Start the embedded stack, and bring back all that was running."""
+    chosen = {"api_port": api_port, "temporal_port": temporal_port, "ui_port": ui_port}
+    home = Home.current()
+    stack = start_stack(
+        home, announce=False, **{name: port for name, port in chosen.items() if port}
+    )
+    if output is Format.JSON:
+        say_json({"api": stack.api, "temporal": stack.temporal, "temporalUi": stack.temporal_ui})
+    else:
+        say(f"Boatyard is up in {home.path}", colour="green")
+        say(f"  API          {stack.api}\n  Temporal     {stack.temporal}")
+        say(f"  Temporal UI  {stack.temporal_ui}")
+    say(NO_AUTHENTICATION, aside=True, colour="yellow")
+    if os.environ.get("BOATYARD_URL"):
+        say("BOATYARD_URL is set, so other commands go there, not to this stack.", aside=True)
+
+
+@app.command(rich_help_panel=PANEL)
+def down(yes: Yes = False, output: Output = Format.TEXT) -> None:
+    """Stop everything that this home started. Nothing is lost."""
+    from boatyard.worker.launcher import bring_down
+
+    stopped = bring_down(Home.current())
+    if output is Format.JSON:
+        say_json({"stopped": stopped})
+    else:
+        say("Stopped. `boatyard up` brings it all back." if stopped else "Nothing was running.")
+
+
+@app.command(rich_help_panel=PANEL)
+def server(
+    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=1, max=65535)] = 8440,
+) -> None:
+    """Run the API in the foreground, against the Temporal in TEMPORAL_ADDRESS or a profile."""
+    import asyncio
+
+    from boatyard.starter.api.app import run_server
+    from boatyard.worker.connection import start_logging
+
+    start_logging()
+    with contextlib.suppress(KeyboardInterrupt):
+        asyncio.run(run_server(Home.current(), host, port))
+
+
+@app.command(rich_help_panel=PANEL)
+def worker() -> None:
+    """Run a worker in the foreground, against the Temporal in TEMPORAL_ADDRESS or a profile."""
+    import asyncio
+
+    from boatyard.worker.connection import start_logging
+    from boatyard.worker.main import run_worker
+
+    start_logging()
+    asyncio.run(run_worker(Home.current()))
+
+
+def start_stack(home: Home, *, announce: bool, **ports: int) -> Stack:
+    from boatyard.worker.launcher import bring_up
+
+    if announce:
+        say(f"Starting Boatyard in {home.path}; `boatyard down` stops it.", aside=True)
+    return bring_up(home, download, **ports)
+
+
+def download(package: "Package") -> None:
+    import asyncio
+
+    from rich import progress
+    from rich.console import Console
+
+    if package.present:
+        return
+    title = f"Downloading {package.title} from conda-forge"
+    if not sys.stderr.isatty():
+        say(title, aside=True)
+    columns = (
+        progress.TextColumn(title, markup=False),
+        progress.BarColumn(),
+        progress.DownloadColumn(),
+    )
+    with progress.Progress(
+        *columns, console=Console(stderr=True), disable=not sys.stderr.isatty()
+    ) as bar:
+        task = bar.add_task(title, total=None)
+        asyncio.run(
+            package.fetch(lambda done, total: bar.update(task, completed=done, total=total))
+        )

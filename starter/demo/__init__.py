@@ -1,0 +1,1 @@
+"""`boatyard demo`: the whole lifecycle, through the real commands, with each claim checked."""

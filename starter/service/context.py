@@ -1,0 +1,91 @@
+"""The service's hold on the store and on Temporal."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from temporalio.client import Client
+from temporalio.service import RPCError
+
+from boatyard.activities.abandoned import close_abandoned
+from boatyard.errors import Passing
+from boatyard.model.records import ClusterRecord, OperationRecord
+from boatyard.runtime.installation import Installation
+from boatyard.starter.service.views import OperationView
+from boatyard.store import Store
+from boatyard.worker.connection import workflow_url
+
+NO_WORKER = "No worker is running. Start one with `boatyard up`, or with `boatyard worker`."
+
+
+@dataclass(frozen=True)
+class Service:
+    boatyard: Installation
+    temporal: Client
+
+    @property
+    def store(self) -> Store:
+        return self.boatyard.store
+
+    async def open_operations(self, cluster_uid: str) -> tuple[list[OperationRecord], str | None]:
+        """Those that Temporal agrees are open, and why they are stalled if they are."""
+        recorded = await self.store.operations.open(cluster_uid)
+        if not recorded:
+            return [], None
+        try:
+            await close_abandoned(self.temporal, self.store, recorded)
+        except Passing as error:
+            return recorded, str(error)
+        stalled = None if await self.boatyard.has_worker() else NO_WORKER
+        return await self.store.operations.open(cluster_uid), stalled
+
+    async def view(
+        self, cluster: ClusterRecord, operation: OperationRecord, stalled: str | None = None
+    ) -> OperationView:
+        progress, outcome, waiting_for = operation.progress, operation.outcome, None
+        if operation.state.closed:
+            stalled = None
+        else:
+            notes = "; ".join((await self.store.leases.notes(operation.uid))[:3])
+            retrying = operation.trouble and f"another try. {operation.trouble}"
+            waiting_for = stalled or notes or retrying or progress.waiting_for
+        workflow_id = operation.workflow_id
+        return OperationView(
+            id=operation.uid,
+            cluster=cluster.name,
+            project=cluster.project,
+            kind=operation.kind,
+            title=operation.title,
+            state=operation.state,
+            workflow_id=workflow_id,
+            url=workflow_url(self.temporal, workflow_id) if workflow_id else None,
+            waiting_for=waiting_for,
+            stalled=stalled,
+            stage=progress.stage,
+            gate=None if operation.state.closed else progress.gate,
+            pause_requested=progress.pause_requested,
+            nodes=progress.nodes,
+            ignored_signals=progress.ignored_signals,
+            message=outcome.message if outcome else None,
+            error=operation.error,
+            snapshot=outcome.snapshot if outcome else None,
+            actor=operation.actor,
+            reason=operation.reason,
+            ticket=operation.ticket,
+            started_at=operation.started_at,
+            ended_at=operation.ended_at,
+        )
+
+
+def current_of(
+    cluster: ClusterRecord, open_ones: Sequence[OperationRecord]
+) -> OperationRecord | None:
+    return min(open_ones, key=lambda each: (each.uid != cluster.holder, each.number), default=None)
+
+
+@contextlib.contextmanager
+def temporal_errors() -> Iterator[None]:
+    try:
+        yield
+    except RPCError as error:
+        raise Passing(f"Temporal did not take the request: {error.message}. Try again.") from None

@@ -1,0 +1,76 @@
+"""Changes that touch only Boatyard's own records, and so need no workflow."""
+
+import json
+from typing import Any
+
+from boatyard.errors import NotFound, Refused
+from boatyard.model.records import Author, ClusterRecord
+from boatyard.model.requests import Kind, Remark
+from boatyard.ports import Ability, Kubeconfig
+from boatyard.providers.imported import KUBECONFIG
+from boatyard.runtime.managed import Managed
+from boatyard.spec import Cluster, ClusterSpec, Metadata
+from boatyard.starter.service.context import Service
+from boatyard.store.operations import Entry
+from boatyard.transport.kube import api
+from boatyard.transport.kube.kubeconfig import check_self_contained, server_of
+
+
+class Import(Remark):
+    kubeconfig: dict[str, Any]
+    """With one context, and with its files already read in."""
+
+
+async def import_cluster(
+    service: Service, metadata: Metadata, order: Import, actor: str
+) -> ClusterRecord:
+    """Importing a cluster again, at the same address, replaces its kubeconfig."""
+    store, name = service.store, metadata.name
+    check_self_contained(order.kubeconfig)
+    try:
+        known = await service.boatyard.cluster(metadata.project, name)
+    except NotFound:
+        known = None
+    if known and not await _is_same(known, order.kubeconfig):
+        raise Refused(f"Another cluster is called {name} already. Choose a different name.")
+    if why := (await api.look(api.connect(order.kubeconfig))).unreachable:
+        raise Refused(f"Cluster {name} was not imported. {why}")
+
+    author = Author(actor=actor, reason=order.reason, ticket=order.ticket)
+    entry, secret = Entry(Kind.IMPORT, f"Import {name}", author), json.dumps(order.kubeconfig)
+    if known:
+        await store.secrets.put(known.record.uid, KUBECONFIG, secret)
+        operation = await store.operations.add(known.record.uid, entry)
+    else:
+        spec = ClusterSpec(provider="imported")
+        document = Cluster(api_version="boatyard/v1", kind="Cluster", metadata=metadata, spec=spec)
+        operation = await store.secrets.add_with_cluster(document, entry, KUBECONFIG, secret)
+    return await store.clusters.get(operation.cluster_uid)
+
+
+async def hand_out_kubeconfig(cluster: Managed, actor: str) -> Kubeconfig:
+    kubeconfig = await cluster.provider.access(cluster.record)
+    await cluster.store.operations.audit(
+        cluster.record.uid, Author(actor=actor), "kubeconfig", None
+    )
+    return kubeconfig
+
+
+async def delete_snapshot(service: Service, cluster: Managed, name: str, author: Author) -> None:
+    cluster.require(Ability.SNAPSHOT)
+    record, store = cluster.record, service.store
+    snapshot = await store.snapshots.named(record, name)
+    for other in (await service.open_operations(record.uid))[0]:
+        if other.arguments.get("snapshot") == name:
+            raise Refused(f"Snapshot {name} is in use by {other.workflow_id}. Wait for it to end.")
+    await store.operations.add(
+        record.uid, Entry(Kind.DELETE_SNAPSHOT, f"Delete snapshot {name}", author)
+    )
+    await cluster.snapshot_store.delete(snapshot.location)
+    await store.snapshots.forget(record.uid, name)
+
+
+async def _is_same(known: Managed, kubeconfig: Kubeconfig) -> bool:
+    if known.record.spec.provider != "imported":
+        return False
+    return server_of(await known.provider.access(known.record)) == server_of(kubeconfig)

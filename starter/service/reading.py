@@ -1,0 +1,149 @@
+"""Status, history and the like. These reach the cluster directly, with no workflow."""
+
+import asyncio
+from collections.abc import Sequence
+
+from boatyard.decide.admission import LEASE_FREE
+from boatyard.decide.quorum import ailing
+from boatyard.decide.versions import version_of
+from boatyard.errors import NotFound
+from boatyard.model.records import ClusterRecord, Life, OperationRecord
+from boatyard.model.requests import Kind
+from boatyard.model.state import ClusterState, Node
+from boatyard.runtime.managed import Managed
+from boatyard.spec import Pool
+from boatyard.spec.values import Version
+from boatyard.starter.service.context import Service, current_of
+from boatyard.starter.service.views import (
+    HistoryEntry,
+    MachineView,
+    NodeView,
+    OperationNews,
+    OperationView,
+    PoolView,
+    StatusView,
+)
+
+OBSERVED_AT_ONCE = 16
+BUSY_PHASES = {
+    Kind.APPLY: "updating",
+    Kind.SCALE: "scaling",
+    Kind.UPGRADE: "upgrading",
+    Kind.REMEDIATE: "repairing",
+    Kind.RESTORE: "restoring",
+    Kind.DELETE: "deleting",
+}
+
+
+async def status(service: Service, cluster: Managed) -> StatusView:
+    record = cluster.record
+    state, (open_ones, stalled) = await asyncio.gather(
+        cluster.observe(), service.open_operations(record.uid)
+    )
+    shown = await _current_or_latest(service, record, open_ones)
+    running = {operation.uid for operation in open_ones}
+    return StatusView(
+        name=record.name,
+        project=record.project,
+        provider=record.spec.provider,
+        phase=_phase(record, state, open_ones),
+        version=state.version,
+        problem=state.unreachable,
+        nodes=[_node_view(node, state, running) for node in state.nodes],
+        pools=[_pool_view(pool, record, state) for pool in record.spec.pools],
+        etcd=state.members,
+        operation=await service.view(record, shown, stalled) if shown else None,
+        operations=[await service.view(record, each, stalled) for each in open_ones],
+    )
+
+
+async def statuses(service: Service, project: str | None) -> list[StatusView]:
+    turns = asyncio.Semaphore(OBSERVED_AT_ONCE)
+
+    async def one(record: ClusterRecord) -> StatusView:
+        async with turns:
+            return await status(service, service.boatyard.managed(record))
+
+    return await asyncio.gather(*map(one, await service.store.clusters.all(project)))
+
+
+async def current_operation(service: Service, record: ClusterRecord) -> OperationView:
+    open_ones, stalled = await service.open_operations(record.uid)
+    if shown := await _current_or_latest(service, record, open_ones):
+        return await service.view(record, shown, stalled)
+    raise NotFound(f"Cluster {record.name} has had no operation yet.")
+
+
+async def news(service: Service, uid: str, after: int) -> OperationNews:
+    store = service.store
+    record = await store.clusters.get((await store.operations.get(uid)).cluster_uid)
+    _, stalled = await service.open_operations(record.uid)
+    # The operation before its events, so that one seen as ended has all of them.
+    operation = await service.view(record, await store.operations.get(uid), stalled)
+    return OperationNews(operation=operation, events=await store.operations.events(uid, after))
+
+
+async def history(service: Service, record: ClusterRecord, limit: int) -> list[HistoryEntry]:
+    store = service.store
+    _, stalled = await service.open_operations(record.uid)
+    changes = {r.operation_uid: r.differences for r in await store.clusters.revisions(record.uid)}
+    trail = await store.operations.audit_trail(record.uid)
+    return [
+        HistoryEntry(
+            **dict(await service.view(record, operation, stalled)),
+            revision=operation.revision,
+            differences=changes.get(operation.uid, []),
+            audit=[entry for entry in trail if entry.operation_uid == operation.uid],
+        )
+        for operation in reversed(await store.operations.latest(record.uid, limit))
+    ]
+
+
+async def machines(cluster: Managed) -> list[MachineView]:
+    return [
+        MachineView(**dict(node.machine), powered=node.powered)
+        for node in (await cluster.observe()).nodes
+        if node.machine
+    ]
+
+
+async def _current_or_latest(
+    service: Service, record: ClusterRecord, open_ones: Sequence[OperationRecord]
+) -> OperationRecord | None:
+    return current_of(record, open_ones) or await service.store.operations.last_ended(record.uid)
+
+
+def _phase(record: ClusterRecord, state: ClusterState, open_ones: Sequence[OperationRecord]) -> str:
+    working = [each for each in open_ones if each.kind not in LEASE_FREE]
+    if record.life is Life.DELETING:
+        return "deleting"
+    if record.life is Life.CREATING:
+        return "creating" if working else "failed"
+    current = current_of(record, working)
+    if current and current.kind in BUSY_PHASES:
+        return BUSY_PHASES[current.kind]
+    if state.unreachable:
+        return "unreachable"
+    healthy = all(node.ready for node in state.nodes) and not ailing(state.members)
+    return "ready" if healthy else "degraded"
+
+
+def _node_view(node: Node, state: ClusterState, running: set[str]) -> NodeView:
+    note = None
+    if node.cordoned_by and node.cordoned_by not in running:
+        note = "an operation that ended left it cordoned; the next lifts that if it is healthy"
+    elif node.ready and node.name in ailing(state.members):
+        note = "its etcd member does not answer"
+    return NodeView(**dict(node), ready=node.ready, note=note)
+
+
+def _pool_view(pool: Pool, record: ClusterRecord, state: ClusterState) -> PoolView:
+    nodes = state.pool(pool.name)
+    wanted = Version.parse(record.spec.version) if record.spec.version else None
+    runs = filter(None, (version_of(node) for node in nodes if node.uid))
+    return PoolView(
+        name=pool.name,
+        desired=pool.count,
+        ready=sum(node.ready for node in nodes),
+        up_to_date=sum(wanted is None or version.satisfies(wanted) for version in runs),
+    )

@@ -1,0 +1,96 @@
+"""Pause, resume, approve, reject and cancel."""
+
+import asyncio
+from collections.abc import Sequence
+from datetime import timedelta
+from enum import StrEnum
+
+from boatyard.decide.admission import LEASE_FREE
+from boatyard.errors import BadInput, NotFound, Refused, listing
+from boatyard.model.records import Author, ClusterRecord, OperationRecord
+from boatyard.model.requests import Answer, Note, Remark
+from boatyard.starter.service.context import Service, temporal_errors
+from boatyard.starter.service.views import OperationView
+
+SEND_WITHIN = timedelta(seconds=20)
+EFFECT_SECONDS = 5
+
+
+class Signal(StrEnum):
+    PAUSE = "pause"
+    RESUME = "resume"
+    APPROVE = "approve"
+    REJECT = "reject"
+    CANCEL = "cancel"
+
+
+class Steering(Remark):
+    operation: Note | None = None
+    """A workflow id. By default, the one open operation that the signal fits."""
+    gate: Note | None = None
+
+
+async def steer(
+    service: Service, cluster: ClusterRecord, signal: Signal, order: Steering, actor: str
+) -> OperationView:
+    open_ones, stalled = await service.open_operations(cluster.uid)
+    operation = _choose(cluster, signal, order.operation, open_ones)
+    gate = operation.progress.gate.id if operation.progress.gate else None
+    if signal in (Signal.APPROVE, Signal.REJECT) and order.gate not in (None, gate):
+        raise NotFound.among("open gate", str(order.gate), [str(gate)], str(operation.workflow_id))
+
+    author = Author(actor=actor, reason=order.reason, ticket=order.ticket)
+    await service.store.operations.audit(cluster.uid, author, signal, operation.uid)
+    handle = service.temporal.get_workflow_handle(str(operation.workflow_id))
+    with temporal_errors():
+        if signal is Signal.CANCEL:
+            why = f"{actor}: {order.reason}" if order.reason else actor
+            await handle.cancel(reason=why, rpc_timeout=SEND_WITHIN)
+        else:
+            # It names the gate that was open when the person asked, never a later one.
+            answer = Answer(gate=gate, by=actor, reason=order.reason)
+            await handle.signal(signal, answer, rpc_timeout=SEND_WITHIN)
+
+    # So that the next `status` shows the effect.
+    for _ in range(0 if stalled else EFFECT_SECONDS * 20):
+        operation = await service.store.operations.get(operation.uid)
+        if _has_taken_effect(signal, gate, operation):
+            break
+        await asyncio.sleep(0.05)
+    return await service.view(cluster, operation, stalled)
+
+
+def _choose(
+    cluster: ClusterRecord, signal: Signal, named: str | None, open_ones: Sequence[OperationRecord]
+) -> OperationRecord:
+    if named:
+        ids = [str(each.workflow_id) for each in open_ones]
+        open_ones = [each for each in open_ones if named in (each.workflow_id, each.uid)]
+        if not open_ones:
+            raise NotFound.among("open operation", named, ids, cluster.name)
+    if not open_ones:
+        raise Refused(f"Cluster {cluster.name} has no open operation to {signal}.")
+    fitting = list(open_ones)
+    if signal in (Signal.APPROVE, Signal.REJECT):
+        fitting = [each for each in open_ones if each.progress.gate]
+    elif signal is Signal.RESUME:
+        fitting = [each for each in open_ones if each.progress.pause_requested] or fitting
+    if not fitting:
+        states = listing(f"{each.workflow_id} is {each.state}" for each in open_ones)
+        raise Refused(f"Nothing on {cluster.name} is waiting for approval: {states}.")
+    fitting = [each for each in fitting if each.admitted and each.kind not in LEASE_FREE] or fitting
+    if len(fitting) > 1:
+        raise BadInput(
+            f"Cluster {cluster.name} has several open operations. Name one with --operation: "
+            f"{listing(str(each.workflow_id) for each in fitting)}."
+        )
+    return fitting[0]
+
+
+def _has_taken_effect(signal: Signal, gate: str | None, operation: OperationRecord) -> bool:
+    progress = operation.progress
+    if signal is Signal.CANCEL or operation.state.closed:
+        return True
+    if signal in (Signal.PAUSE, Signal.RESUME):
+        return progress.pause_requested == (signal is Signal.PAUSE)
+    return signal is Signal.APPROVE and (progress.gate is None or progress.gate.id != gate)

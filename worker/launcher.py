@@ -1,0 +1,251 @@
+"""Starts and stops the embedded stack."""
+
+import contextlib
+import os
+import shutil
+import signal
+import ssl
+import subprocess
+import sys
+import time
+import urllib.request
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from filelock import FileLock
+
+from boatyard.errors import BadInput, BoatyardError, Refused
+from boatyard.home import Home
+from boatyard.processes import programs
+from boatyard.processes.listening import LOOPBACK, free_ports, is_free
+from boatyard.processes.units import PYTHON, Unit, Units
+from boatyard.worker.stack import GROUP, Stack
+from boatyard.worker.supervisor import Supervisor
+
+START_SECONDS = 120
+CLUSTER_START_SECONDS = 45
+STOP_SECONDS = 60
+# Each port's field, with the unit that listens on it, its name, and the flag that moves it.
+PORTS = {
+    "api_port": ("api", "the API", "--api-port"),
+    "temporal_port": ("temporal", "Temporal", "--temporal-port"),
+    "ui_port": ("temporal", "Temporal's UI", "--ui-port"),
+}
+# Together these cut an activity's round trip from 95 ms to 30, and a timer's delay from 1 s.
+TEMPORAL_TUNING = [
+    "--sqlite-pragma=journal_mode=WAL",
+    "--sqlite-pragma=synchronous=NORMAL",
+    "--dynamic-config-value=history.transferProcessorMaxPollRPS=1000",
+    '--dynamic-config-value=history.timerProcessorMaxTimeShift="10ms"',
+]
+Fetch = Callable[[programs.Package], None]
+
+
+def bring_up(home: Home, fetch: Fetch, **chosen_ports: int) -> Stack:
+    """Start whatever is not running, and wait until it answers. Commands take turns at this."""
+    units = Units(home)
+    with _turn(home):
+        known = Stack.of(home)
+        stack = _settings(known, chosen_ports)
+        if known and replace(known, ready=False) != stack:
+            _stop(home, units)
+        for package in (programs.temporal(), *_packages_of_clusters(units)):
+            fetch(package)
+        if not units.supervisor:
+            _check_ports(stack, units)
+            stack.save(home)
+            units.want(GROUP, list(_stack_units(home, stack)))
+            _spawn_supervisor(home, units)
+        try:
+            _await_stack(home, units)
+        except BoatyardError:
+            if not (known and known.ready):
+                _stop(home, units)
+            raise
+        if Stack.of(home) == stack:
+            _raise_retention(stack)
+            _await_clusters(units)
+        stack = replace(stack, ready=True)
+        stack.save(home)
+        return stack
+
+
+def bring_down(home: Home) -> bool:
+    """Stop all that the home started. False if nothing was running."""
+    if Stack.of(home) is None:
+        return False
+    with _turn(home):
+        return _stop(home, Units(home))
+
+
+def _turn(home: Home) -> FileLock:
+    return FileLock(home.folder("run") / "launch.lock")
+
+
+def _settings(known: Stack | None, chosen_ports: dict[str, int]) -> Stack:
+    own_database = bool(os.environ.get("BOATYARD_DATABASE_URL"))
+    kept = [getattr(known, field) for field in PORTS] if known else None
+    api, temporal, ui = map(chosen_ports.get, PORTS, kept or free_ports(3, chosen_ports.values()))
+    if len({api, temporal, ui}) < len(PORTS):
+        raise BadInput("The API, Temporal and Temporal's UI each need a port of their own.")
+    return Stack(api, temporal, ui, own_database=known.own_database if known else own_database)
+
+
+def _check_ports(stack: Stack, units: Units) -> None:
+    runs = units.runs(GROUP)
+    for field, (unit, name, flag) in PORTS.items():
+        process, port = runs[unit].process if unit in runs else None, getattr(stack, field)
+        if not (process and process.alive) and not is_free(port):
+            raise Refused(
+                f"Port {port}, where {name} listens, is taken. Stop the program that has it, or "
+                f"choose another with `boatyard up {flag} PORT`."
+            )
+
+
+def _stack_units(home: Home, stack: Stack) -> Iterator[Unit]:
+    temporal = programs.temporal()
+    yield Unit(
+        name="temporal",
+        argv=[
+            temporal.program("temporal"),
+            "server",
+            "start-dev",
+            "--disable-config-file",
+            f"--ip={LOOPBACK}",
+            f"--port={stack.temporal_port}",
+            f"--ui-port={stack.ui_port}",
+            f"--db-filename={home.path / 'temporal.db'}",
+            *TEMPORAL_TUNING,
+        ],
+        env={"TEMPORAL_VERSION_CHECK_DISABLED": "true"},
+        log=str(home.log("temporal")),
+        grace=3,
+        probe=stack.temporal_ui,
+    )
+    boatyard = [PYTHON, "-P", "-m", "boatyard"]
+    env = {
+        "BOATYARD_HOME": str(home.path),
+        "BOATYARD_TEMPORAL_UI": stack.temporal_ui,
+        "TEMPORAL_ADDRESS": stack.temporal,
+        # The user's own default profile may hold a namespace or a key for some other server.
+        "TEMPORAL_CONFIG_FILE": os.devnull,
+    }
+    yield Unit("worker", [*boatyard, "worker"], str(home.log("worker")), env, grace=3)
+    yield Unit(
+        name="api",
+        argv=[*boatyard, "server", f"--port={stack.api_port}"],
+        log=str(home.log("api")),
+        env=env,
+        grace=3,
+        probe=f"{stack.api}/readyz",
+    )
+
+
+def _environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if not name.startswith("TEMPORAL_")}
+
+
+def _spawn_supervisor(home: Home, units: Units) -> None:
+    stack = Stack.of(home)
+    if stack and stack.own_database != bool(os.environ.get("BOATYARD_DATABASE_URL")):
+        raise BadInput(
+            f"The home {home.path} was first started with{'' if stack.own_database else 'out'} "
+            "BOATYARD_DATABASE_URL, and its clusters are recorded there. Start it the same way, or "
+            "use another BOATYARD_HOME."
+        )
+    if not any(units.runs(group) for group in units.groups()):
+        shutil.rmtree(home.folder("scratch"))
+    _ = home.token, home.master_key
+    with home.log("supervisor").open("ab") as output:
+        supervisor = subprocess.Popen(
+            [sys.executable, "-P", "-m", "boatyard.worker.supervisor", str(home.path)],
+            cwd=home.path,
+            env=_environment(),
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+    if not _until(lambda: bool(units.supervisor or supervisor.poll() is not None), START_SECONDS):
+        supervisor.kill()
+    if not units.supervisor:
+        raise BoatyardError(f"The supervisor did not start. See {home.log('supervisor')}.")
+
+
+def _await_stack(home: Home, units: Units) -> None:
+    wanted = units.wanted(GROUP)
+
+    def ready() -> bool:
+        for name, run in units.runs(GROUP).items():
+            if run.crash_looping:
+                raise BoatyardError(
+                    f"The stack's {name} does not start: {run.last_words} (from {home.log(name)})"
+                )
+        return all(map(_answers, wanted))
+
+    if not _until(ready, START_SECONDS):
+        silent = next((unit for unit in wanted if not _answers(unit)), wanted[-1])
+        raise BoatyardError(
+            f"The stack was not ready within {START_SECONDS}s. See the logs beside {silent.log}."
+        )
+
+
+def _await_clusters(units: Units) -> None:
+    """So that `up` followed by another command finds local clusters as they were."""
+    wanted = [unit for group in units.groups() if group != GROUP for unit in units.wanted(group)]
+    _until(lambda: all(map(_answers, wanted)), CLUSTER_START_SECONDS)
+
+
+def _packages_of_clusters(units: Units) -> list[programs.Package]:
+    """What local clusters run, in case the cache has been cleared."""
+    needed = {unit.requirement for group in units.groups() for unit in units.wanted(group)}
+    return [programs.from_conda_forge(name, name) for name in sorted(filter(None, needed))]
+
+
+def _raise_retention(stack: Stack) -> None:
+    update = ["operator", "namespace", "update", "--namespace=default", "--retention=90d"]
+    target = [f"--address={stack.temporal}", "--disable-config-file", "--disable-config-env"]
+    argv = [programs.temporal().program("temporal"), *update, *target]
+    done = subprocess.run(argv, env=_environment(), capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise BoatyardError(f"Temporal's retention could not be set: {done.stderr.strip()}")
+
+
+def _stop(home: Home, units: Units) -> bool:
+    supervisor = units.supervisor
+    if supervisor:
+        os.kill(supervisor.pid, signal.SIGTERM)
+        if not _until(lambda: not supervisor.alive, STOP_SECONDS):
+            os.kill(supervisor.pid, signal.SIGKILL)
+    # A supervisor that was killed has left its processes behind.
+    orphans = any(
+        run.process and run.process.alive for g in units.groups() for run in units.runs(g).values()
+    )
+    Supervisor(home).stop_everything()
+    if stack := Stack.of(home):
+        with contextlib.suppress(OSError):
+            replace(stack, ready=False).save(home)
+    return bool(supervisor or orphans)
+
+
+def _answers(unit: Unit) -> bool:
+    if unit.probe is None:
+        return True
+    handlers: list[urllib.request.BaseHandler] = [urllib.request.ProxyHandler({})]
+    try:
+        if unit.ca_file:
+            context = ssl.create_default_context(cafile=unit.ca_file)
+            handlers.append(urllib.request.HTTPSHandler(context=context))
+        urllib.request.build_opener(*handlers).open(unit.probe, timeout=3).close()
+    except OSError:
+        return False
+    return True
+
+
+def _until(holds: Callable[[], bool], seconds: float) -> bool:
+    give_up = time.monotonic() + seconds
+    while not holds():
+        if time.monotonic() > give_up:
+            return False
+        time.sleep(0.1)
+    return True

@@ -1,0 +1,115 @@
+"""How workflows call activities: the timeouts, and what a cancellation waits for."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any, TypeVar
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+from temporalio.exceptions import ApplicationError, CancelledError, FailureError
+from temporalio.exceptions import TimeoutError as TemporalTimeout
+
+from boatyard.model.tasks import Task, Waiting
+
+A = TypeVar("A")
+R = TypeVar("R")
+T = TypeVar("T", bound=Task)
+
+HEARTBEAT = timedelta(seconds=10)
+BACKOFF = RetryPolicy(timedelta(seconds=0.5), 1.6, maximum_interval=timedelta(seconds=15))
+# Counted in attempts, about four minutes of them: a clock would run on while Boatyard is down.
+BOUNDED = RetryPolicy(timedelta(seconds=0.5), 1.6, timedelta(seconds=15), maximum_attempts=24)
+
+
+@dataclass(frozen=True)
+class Limits:
+    attempt: timedelta
+    heartbeat: timedelta | None = HEARTBEAT
+    retries: RetryPolicy = field(default_factory=lambda: BOUNDED)
+
+
+BOOKKEEPING = Limits(timedelta(seconds=20), heartbeat=None, retries=BACKOFF)
+OPENING = Limits(timedelta(seconds=30), heartbeat=None)
+STEP = Limits(timedelta(minutes=10))
+TRANSFER = Limits(timedelta(hours=2))
+
+
+async def call(
+    activity: Callable[[A], Awaitable[R]], argument: A, summary: str, limits: Limits = STEP
+) -> R:
+    handle = workflow.start_activity(
+        activity,
+        argument,
+        summary=summary,
+        start_to_close_timeout=limits.attempt,
+        heartbeat_timeout=limits.heartbeat,
+        retry_policy=limits.retries,
+        cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+    )
+    return (await all_of([handle]))[0]
+
+
+async def wait_out(
+    activity: Callable[[T], Awaitable[Waiting | None]],
+    task: T,
+    summary: str,
+    show: Callable[[str | None], Awaitable[None]],
+) -> None:
+    """Run an activity that waits in slices, showing between them what it waits for."""
+    while waiting := await call(activity, task, summary):
+        task = task.model_copy(update={"waited": waiting.waited})
+        await show(waiting.waiting_for)
+    await show(None)
+
+
+async def all_of(tasks: Sequence[asyncio.Future[R]], *, interruptible: bool = True) -> list[R]:
+    """Wait until every task has ended, whatever happens; then raise the first error, if any.
+
+    A cancellation is passed on, waited for, and raised even if the tasks succeeded in spite of it.
+    """
+    canceled = False
+    while not all(task.done() for task in tasks):
+        try:
+            await workflow.wait_condition(lambda: all(task.done() for task in tasks))
+        except asyncio.CancelledError:
+            canceled = True
+            for task in tasks if interruptible else ():
+                task.cancel()
+    errors = [error for task in tasks if not task.cancelled() and (error := task.exception())]
+    if canceled:
+        raise asyncio.CancelledError
+    if errors:
+        raise errors[0]
+    return [task.result() for task in tasks]
+
+
+async def uninterrupted(steps: Coroutine[Any, Any, R]) -> R:
+    """Steps that must not be left half done. A cancellation takes effect after them."""
+    return (await all_of([asyncio.ensure_future(steps)], interruptible=False))[0]
+
+
+def failure(message: str, kind: str | None) -> ApplicationError:
+    return ApplicationError(message, type=kind, non_retryable=True)
+
+
+def root_cause(error: FailureError) -> FailureError:
+    while isinstance(error.cause, FailureError) and not isinstance(error, ApplicationError):
+        error = error.cause
+    return error
+
+
+def is_cancellation(error: BaseException) -> bool:
+    cause = root_cause(error) if isinstance(error, FailureError) else error
+    return isinstance(cause, asyncio.CancelledError | CancelledError)
+
+
+def describe(error: FailureError) -> tuple[str, str | None]:
+    """The message for people, and the class of the error."""
+    cause = root_cause(error)
+    if isinstance(cause, ApplicationError):
+        return cause.message or f"The worker failed with {cause.type}; see its log.", cause.type
+    if isinstance(cause, TemporalTimeout):
+        return "A step timed out again and again. See the worker's log.", None
+    return cause.message, None

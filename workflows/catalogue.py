@@ -1,0 +1,52 @@
+"""Every workflow, and the sandbox that they run in."""
+
+from typing import Any
+
+from temporalio.worker import ExecuteWorkflowInput, WorkflowInboundInterceptor
+from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
+
+from boatyard.workflows.apply import ApplyWorkflow
+from boatyard.workflows.calls import failure
+from boatyard.workflows.create import CreateWorkflow
+from boatyard.workflows.delete import DeleteWorkflow
+from boatyard.workflows.drain import DrainWorkflow, UncordonWorkflow
+from boatyard.workflows.power import PowerWorkflow
+from boatyard.workflows.remediate import RemediateWorkflow, RepairNodeWorkflow
+from boatyard.workflows.restore import RestoreWorkflow
+from boatyard.workflows.scale import AddNodeWorkflow, RemoveNodeWorkflow, ScaleWorkflow
+from boatyard.workflows.snapshot import SnapshotWorkflow, VerifySnapshotWorkflow
+from boatyard.workflows.upgrade import UpgradeNodeWorkflow, UpgradeWorkflow
+
+WORKFLOWS: list[type] = [
+    AddNodeWorkflow,
+    ApplyWorkflow,
+    CreateWorkflow,
+    DeleteWorkflow,
+    DrainWorkflow,
+    PowerWorkflow,
+    RemediateWorkflow,
+    RemoveNodeWorkflow,
+    RepairNodeWorkflow,
+    RestoreWorkflow,
+    ScaleWorkflow,
+    SnapshotWorkflow,
+    UncordonWorkflow,
+    UpgradeNodeWorkflow,
+    UpgradeWorkflow,
+    VerifySnapshotWorkflow,
+]
+
+
+def sandbox() -> SandboxedWorkflowRunner:
+    """Only workflow modules are imported afresh for each run; the rest would treble its cost."""
+    shared = ("boatyard.activities", "boatyard.errors", "boatyard.model", "boatyard.spec")
+    return SandboxedWorkflowRunner(SandboxRestrictions.default.with_passthrough_modules(*shared))
+
+
+class OneArgument(WorkflowInboundInterceptor):
+    """Without this, a workflow started with no input would show as running for ever."""
+
+    async def execute_workflow(self, input: ExecuteWorkflowInput) -> Any:  # noqa: A002
+        if len(input.args) != 1:
+            raise failure('Give one JSON object as input, such as {"cluster": "demo"}.', "BadInput")
+        return await super().execute_workflow(input)

@@ -1,0 +1,43 @@
+"""What Temporal's UI shows of an operation: its search attributes and its current details."""
+
+import re
+
+from temporalio.common import SearchAttributeKey
+
+from boatyard.model.progress import Progress, State
+
+PROJECT = SearchAttributeKey.for_keyword("BoatyardProject")
+CLUSTER = SearchAttributeKey.for_keyword("BoatyardCluster")
+OPERATION = SearchAttributeKey.for_keyword("BoatyardOperation")
+STATE = SearchAttributeKey.for_keyword("BoatyardState")
+SEARCH_ATTRIBUTES = (PROJECT, CLUSTER, OPERATION, STATE)
+
+
+def details(title: str, progress: Progress) -> str:
+    lines = [f"### {plain(title)}", f"**{progress.state}**: {plain(progress.stage)}"]
+    if progress.waiting_for:
+        lines.append(f"**Waiting for** {plain(progress.waiting_for)}")
+    if progress.gate:
+        lines.append("Send the signal `approve` or `reject`. Neither needs any data.")
+    if progress.state is State.PAUSED:
+        lines.append("Send the signal `resume` to go on.")
+    elif progress.pause_requested:
+        lines.append("It will pause once the nodes in hand are done.")
+    if progress.nodes:
+        rows = ["| Node | Step | Waiting for |", "|---|---|---|"]
+        for node in progress.nodes:
+            cells = [plain(node.name), plain(node.step)]
+            cells = cells if node.done else [f"**{cell}**" for cell in cells]
+            rows.append(f"| {' | '.join(cells)} | {plain(node.waiting_for or '')} |")
+        lines.append("\n".join(rows))
+    if progress.upcoming and not progress.state.closed:
+        more = progress.steps_left - len(progress.upcoming)
+        steps = [*progress.upcoming, *([f"and {more} more"] if more > 0 else [])]
+        lines += ["**Still to do**", "\n".join(f"1. {plain(step)}" for step in steps)]
+    lines += (f"Ignored: {plain(signal)}" for signal in progress.ignored_signals)
+    return "\n\n".join(lines)
+
+
+def plain(text: str) -> str:
+    """Keep text that people or clusters wrote from being read as Markdown."""
+    return re.sub(r"[\\`*_\[\]<>|#~!&]", r"\\\g<0>", " ".join(text.split()))

@@ -1,0 +1,183 @@
+"""What all operations share: their record, their lease, and a tidy end however it comes."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from typing import Any, NoReturn, TypeVar
+
+from pydantic import ValidationError
+from temporalio import workflow
+from temporalio.exceptions import FailureError
+
+from boatyard.activities.cordons import give_back_nodes
+from boatyard.activities.operations import (
+    cancel_open_operations,
+    close_operation,
+    open_operation,
+    release_lease,
+    take_lease,
+)
+from boatyard.errors import listing
+from boatyard.model.plan import Course
+from boatyard.model.progress import Carried, Outcome, State, Ticket
+from boatyard.model.requests import Request
+from boatyard.model.tasks import Closing, Opening, Task, Waiting
+from boatyard.workflows import calls
+from boatyard.workflows.calls import BOOKKEEPING, call, uninterrupted
+from boatyard.workflows.controls import Controls
+
+R = TypeVar("R")
+T = TypeVar("T", bound=Task)
+REJECTED = "Rejected"
+UNDECODABLE = (ValidationError,)
+"""Input that does not fit fails the workflow. Any other bug only stalls it, until it is fixed."""
+
+
+class Operation(Controls):
+    def __init__(self) -> None:
+        super().__init__()
+        self.ticket = Ticket(operation="")
+        self.holding = False
+        self.course = Course()
+        self.stages_done: list[str] = []
+        self.outcome = Outcome(message="Done.")
+
+    @property
+    def task(self) -> Task:
+        return Task(ticket=self.ticket)
+
+    @contextlib.asynccontextmanager
+    async def conducting(self, request: Request) -> AsyncIterator[None]:
+        self.request = request
+        self.report.begin(request)
+        self.start_listening()
+        try:
+            await uninterrupted(self._open())
+            yield
+        except (asyncio.CancelledError, FailureError) as error:
+            if self.ticket.operation:
+                await uninterrupted(self._abandon(error))
+            else:
+                self.report.update(state=State.FAILED)
+            if isinstance(error, FailureError) and not calls.is_cancellation(error):
+                raise calls.failure(*calls.describe(error)) from None
+            raise
+        with contextlib.suppress(asyncio.CancelledError):
+            await uninterrupted(self._close(State.SUCCEEDED, self.outcome))
+
+    def succeed(self, message: str, snapshot: str | None = None) -> Outcome:
+        self.outcome = Outcome(message=message, snapshot=snapshot)
+        return self.outcome
+
+    async def take_cluster(self) -> None:
+        """Take the lease, and stay out of everyone's way for as long as a pause lasts."""
+        task = self.task
+        while self.pause_requested or not self.holding:
+            if self.pause_requested:
+                await self.park()
+                await self.wait_for_resume()
+                task = self.task
+                continue
+            admission = await call(take_lease, task, f"Take the lease on {self.request.cluster}")
+            if admission.ticket:
+                self.ticket, self.holding = admission.ticket, True
+            waiting = admission.waiting
+            task = task.model_copy(update={"waited": waiting.waited if waiting else 0})
+            await self.show_wait(waiting.waiting_for if waiting else None)
+
+    async def take_cluster_from_others(self) -> None:
+        """Cancel the open operations, unless asked to queue behind them, and take the lease."""
+        if self.pause_requested:
+            await self.park()
+            await self.wait_for_resume()
+        if not self.request.queue:
+            for other in await call(cancel_open_operations, self.task, "Cancel open operations"):
+                self.report.tell(f"Cancelled {other}")
+        await self.take_cluster()
+
+    async def park(self) -> None:
+        """Give up the lease, so that a repair, a drain or a scale can run meanwhile."""
+        self.ticket, self.holding = Ticket(operation=self.ticket.operation), False
+        await call(release_lease, self.task, "Release the lease", BOOKKEEPING)
+
+    async def past_no_return(self, steps: Coroutine[Any, Any, R]) -> R:
+        """Steps that finish whatever is asked meanwhile; the operation then ends as they did."""
+        task = asyncio.ensure_future(steps)
+        try:
+            await calls.all_of([task], interruptible=False)
+        except asyncio.CancelledError:
+            self.report.tell("The request to cancel came too late")
+        return task.result()
+
+    async def once(self, stage: str, steps: Callable[[], Awaitable[object]]) -> None:
+        """Run a stage unless this operation has, in this run or in an earlier one."""
+        if stage not in self.stages_done:
+            await steps()
+            self.stages_done.append(stage)
+
+    async def wait_out(
+        self, activity: Callable[[T], Awaitable[Waiting | None]], task: T, title: str
+    ) -> None:
+        self.report.stage(title)
+        await calls.wait_out(activity, task, title, self.show_wait)
+
+    async def show_wait(self, waiting_for: str | None) -> None:
+        self.report.update(waiting_for=waiting_for)
+
+    async def continue_as_new(self) -> NoReturn:
+        await self.report.stop()
+        carried = Carried(
+            ticket=self.ticket,
+            progress=self.report.progress,
+            course=self.course,
+            events_told=self.report.events_told,
+            unsent=self.report.unsent,
+            stages_done=self.stages_done,
+        )
+        workflow.continue_as_new(self.request.model_copy(update={"carried": carried}))
+
+    async def _open(self) -> None:
+        if carried := self.request.carried:
+            self.ticket, self.holding = carried.ticket, carried.ticket.epoch is not None
+            self.course, self.stages_done = carried.course, list(carried.stages_done)
+        else:
+            opening = Opening(
+                kind=self.request.kind,
+                arguments=self.request.model_dump(mode="json", exclude_defaults=True),
+                run_id=workflow.info().first_execution_run_id,
+            )
+            self.ticket = await call(
+                open_operation, opening, "Check and record the request", calls.OPENING
+            )
+        self.report.send_to_store(self.ticket.operation)
+
+    async def _abandon(self, error: asyncio.CancelledError | FailureError) -> None:
+        if isinstance(error, FailureError) and not calls.is_cancellation(error):
+            message, kind = calls.describe(error)
+            state = State.CANCELED if kind == REJECTED else State.FAILED
+        else:
+            reason = workflow.cancellation_reason()
+            state, kind = State.CANCELED, None
+            message = f"Cancelled by {reason}" if reason else "Cancelled."
+        self.report.update(gate=None, waiting_for=None, stage="Undoing what it began")
+        unleased = Task(ticket=Ticket(operation=self.ticket.operation))
+        # If this fails, the undo log keeps the cordons for the next operation.
+        with contextlib.suppress(FailureError):
+            if kept := await call(give_back_nodes, unleased, "Lift our cordons"):
+                message += f"\nStill cordoned, because it may be broken: {listing(kept)}."
+        await self._close(state, Outcome(message=message), kind)
+
+    async def _close(self, state: State, outcome: Outcome, error: str | None = None) -> None:
+        await self.report.stop()
+        self.report.update(
+            state=state, stage=outcome.message, waiting_for=None, gate=None, pause_requested=False
+        )
+        closing = Closing(
+            operation=self.ticket.operation,
+            progress=self.report.progress,
+            events=self.report.unsent,
+            state=state,
+            outcome=outcome,
+            error=error,
+        )
+        await call(close_operation, closing, "Record how it ended", BOOKKEEPING)

@@ -1,0 +1,121 @@
+"""An operation that works through a plan, which it makes afresh before every batch."""
+
+import asyncio
+import contextlib
+from functools import partial
+
+from temporalio import workflow
+
+from boatyard.activities.planning import plan_next_step, record_spec, stage_version
+from boatyard.model.plan import Action, Gate, Step, Turn
+from boatyard.model.tasks import NamedTask, NodeTask, PlanTask
+from boatyard.workflows.calls import TRANSFER, all_of, call, failure
+from boatyard.workflows.node import NodeWorkflow
+from boatyard.workflows.operation import REJECTED, Operation
+
+AGREED = "agreed"
+FIRST_RECHECK, SLOWEST_RECHECK = 1, 30
+
+
+class PlannedOperation(Operation):
+    async def agree_on_plan(self) -> None:
+        """Check, ask if that is required, download, and only then record the new spec."""
+        if AGREED in self.stages_done:
+            return
+        await self.take_cluster()
+        self.report.stage("Check the cluster and make a plan")
+        for version in (await self._next_turn()).versions:
+            await self.stage_version(version)
+        await call(record_spec, self.task, "Record the spec")
+        self.stages_done.append(AGREED)
+
+    async def next_step(self) -> Step | None:
+        """The safe point between batches, where pauses and gates take effect."""
+        turn = await self._next_turn()
+        if turn.step:
+            self.report.update(upcoming=turn.upcoming[1:], steps_left=turn.steps_left - 1)
+        return turn.step
+
+    async def stage_version(self, version: str) -> None:
+        async def download() -> None:
+            self.report.stage(title := f"Fetch the programs of Kubernetes {version}")
+            await call(stage_version, NamedTask(ticket=self.ticket, name=version), title, TRANSFER)
+
+        await self.once(f"stage {version}", download)
+
+    async def on_each_node(self, child: type[NodeWorkflow], step: Step) -> None:
+        """One child for each node. If one fails, the others still finish."""
+        start = partial(self._run_child, child, step)
+        await all_of([asyncio.ensure_future(start(node)) for node in step.nodes])
+
+    def finished(self, step: Step) -> None:
+        course = self.course
+        self.course = course.model_copy(
+            update={
+                "batches": course.batches + 1,
+                "canaries": course.canaries + ([step.version] if step.canary else []),
+                "repaired": course.repaired + (step.nodes if step.action is Action.REPAIR else []),
+            }
+        )
+
+    async def _run_child(self, child: type[NodeWorkflow], step: Step, node: str) -> None:
+        one = step.model_copy(update={"nodes": [node]})
+        await workflow.execute_child_workflow(
+            child.NAME,
+            NodeTask(ticket=self.ticket, node=node, version=step.version),
+            id="/".join(
+                filter(None, [workflow.info().workflow_id, step.action, node, step.version])
+            ),
+            static_summary=str(one),
+        )
+
+    async def _next_turn(self) -> Turn:
+        blocked_for = 0.0
+        while True:
+            if self.pause_requested:
+                await self.park()
+                await self.wait_for_resume()
+            if workflow.info().is_continue_as_new_suggested():
+                await self.continue_as_new()
+            task = PlanTask(ticket=self.ticket, course=self.course)
+            turn = await call(plan_next_step, task, "Observe the cluster and plan")
+            self.report.update(upcoming=turn.upcoming, steps_left=turn.steps_left)
+            if turn.blocked:
+                blocked_for += await self._wait_for_blocker(turn, blocked_for)
+            elif turn.gate:
+                await self._ask(turn.gate)
+            elif not self.holding:
+                await self.take_cluster()
+            elif turn.step and turn.repair_waits and self.course.batches:
+                self.report.tell("Letting a waiting repair go first")
+                await self.park()
+                await self.take_cluster()
+            elif not (turn.step and self.pause_requested):
+                return turn
+
+    async def _ask(self, gate: Gate) -> None:
+        await self.park()
+        approved, who = await self.wait_at(gate)
+        if not approved:
+            raise failure(f"Rejected at gate {gate.id} {who}", REJECTED)
+        passed = [*self.course.gates_passed, gate.id]
+        self.course = self.course.model_copy(
+            update={"gates_passed": passed, "approved": gate.substance}
+        )
+
+    async def _wait_for_blocker(self, turn: Turn, waited: float) -> float:
+        """A blocker refuses a new operation. One under way parks, so that it can be mended."""
+        assert turn.blocked
+        if (
+            AGREED not in self.stages_done and not self.course.gates_passed
+        ) or waited >= turn.patience:
+            raise failure(turn.blocked, "Refused")
+        if self.holding:
+            await self.park()
+        await self.show_wait(f"a check to pass: {turn.blocked}")
+        delay = min(max(waited / 4, FIRST_RECHECK), SLOWEST_RECHECK)
+        with contextlib.suppress(TimeoutError):
+            await workflow.wait_condition(
+                lambda: self.pause_requested, timeout=delay, timeout_summary="Check again"
+            )
+        return delay

@@ -1,0 +1,95 @@
+"""Keeps Temporal's UI and the store in step with an operation's progress."""
+
+import asyncio
+
+from temporalio import workflow
+
+from boatyard.activities.operations import report_progress
+from boatyard.model.progress import Event, NodeProgress, Progress, State
+from boatyard.model.requests import Request
+from boatyard.model.tasks import Report
+from boatyard.workflows import display
+from boatyard.workflows.calls import BOOKKEEPING
+
+DONE_NODES_SHOWN = 10
+
+
+class Reporter:
+    def __init__(self) -> None:
+        self.progress = Progress()
+        self.events_told = 0
+        self._title = ""
+        self._indexed: State | None = None
+        self._unsent: list[Event] = []
+        self._changed = False
+        self._stopping = False
+        self._sender: asyncio.Task[None] | None = None
+
+    def begin(self, request: Request) -> None:
+        self._title = request.title()
+        if request.carried:
+            self.progress, self.events_told = request.carried.progress, request.carried.events_told
+            self._unsent, self._changed = list(request.carried.unsent), True
+        names = {
+            display.PROJECT: request.project,
+            display.CLUSTER: request.cluster,
+            display.OPERATION: str(request.kind),
+        }
+        workflow.upsert_search_attributes([key.value_set(name) for key, name in names.items()])
+        self.update()
+
+    def send_to_store(self, operation: str) -> None:
+        self._sender = asyncio.create_task(self._send(operation))
+
+    async def stop(self) -> None:
+        """Return once the store has all that was told."""
+        self._stopping = True
+        await workflow.wait_condition(lambda: self._sender is None or self._sender.done())
+
+    @property
+    def unsent(self) -> list[Event]:
+        return list(self._unsent)
+
+    def tell(self, message: str) -> None:
+        self.events_told += 1
+        self._unsent.append(Event(number=self.events_told, at=workflow.now(), message=message))
+        self._changed = True
+
+    def stage(self, title: str) -> None:
+        self.tell(title)
+        self.update(stage=title, waiting_for=None)
+
+    def update(self, **changes: object) -> None:
+        updated = self.progress.model_copy(update=changes)
+        self._changed |= updated != self.progress
+        self.progress = updated
+        workflow.set_current_details(display.details(self._title, updated))
+        if updated.state is not self._indexed:
+            self._indexed = updated.state
+            workflow.upsert_search_attributes([display.STATE.value_set(str(updated.state))])
+
+    def node(self, news: NodeProgress) -> None:
+        known = {node.name: node for node in self.progress.nodes}
+        before = known.get(news.name)
+        if before is None or before.step != news.step:
+            self.tell(f"{news.name}: {news.step}")
+        known[news.name] = news
+        done = [node for node in known.values() if node.done][-DONE_NODES_SHOWN:]
+        active = [node for node in known.values() if not node.done]
+        waits = [node.waiting_for for node in active if node.waiting_for]
+        self.update(nodes=done + active, waiting_for="; ".join(waits[:3]) or None)
+
+    async def _send(self, operation: str) -> None:
+        while True:
+            await workflow.wait_condition(lambda: self._changed or self._stopping)
+            if not self._changed:
+                return
+            report = Report(operation=operation, progress=self.progress, events=self._unsent)
+            self._changed, self._unsent = False, []
+            await workflow.execute_local_activity(
+                report_progress,
+                report,
+                summary="Record progress",
+                start_to_close_timeout=BOOKKEEPING.attempt,
+                retry_policy=BOOKKEEPING.retries,
+            )
