@@ -145,8 +145,8 @@ async def _set_for_user(task: NodeTask, *, cordoned: bool) -> None:
 async def _drain(work: Work, api: ClusterApi, node: Node) -> Waiting | None:
     policy = _policy(work)
     remedy = "Make room under the budget or mend the pods, or allow more time, and run it again."
-    work.note(f"pods to leave {node.name}")
-    return await work.within(policy.timeout, api.drain(node, policy, work), remedy)
+    draining = api.drain(node, policy, work)
+    return await work.within(policy.timeout, draining, f"pods to leave {node.name}", remedy)
 
 
 def _policy(work: Work) -> DrainPolicy:

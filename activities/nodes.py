@@ -170,9 +170,8 @@ async def _await_health(work: Work, task: NodeTask, deadline: timedelta) -> Wait
             return f"{machine.name} to report {task.version}, not {node.version}"
         return None
 
-    work.note(f"{machine.name} to be healthy")
     remedy = f"See `boatyard status {work.record.name}`, mend the cause, and run it again."
-    return await work.within(deadline, work.poll(look), remedy)
+    return await work.within(deadline, work.poll(look), f"{machine.name} to be healthy", remedy)
 
 
 async def _fit_to_lose(work: Work, machine: Machine) -> ClusterState:

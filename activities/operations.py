@@ -52,8 +52,8 @@ async def take_lease(task: Task) -> Admission:
     """Wait for the cluster, then for what its last holder left running, and undo what it left."""
     async with working(task) as work:
         remedy = "Run the command again once the cluster is free."
-        waiting = await work.within(LONGEST_QUEUE, work.poll(lambda: _try_for(work)), remedy)
-        if waiting:
+        trying = work.poll(lambda: _try_for(work))
+        if waiting := await work.within(LONGEST_QUEUE, trying, "the lease", remedy):
             return Admission(waiting=waiting)
         ticket = await work.store.leases.held_by(work.operation.uid)
     if ticket is None:

@@ -87,7 +87,8 @@ async def await_restored_cluster(task: Task) -> Waiting | None:
             return "the Kubernetes API to answer" if state.unreachable else None
 
         remedy = f"See `boatyard status {work.record.name}`."
-        return await work.within(work.record.spec.node_timeout, work.poll(look), remedy)
+        deadline = work.record.spec.node_timeout
+        return await work.within(deadline, work.poll(look), "the control plane to start", remedy)
 
 
 @activity.defn(name="reconcile-restored-nodes")

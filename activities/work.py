@@ -39,7 +39,7 @@ class Work:
         self.attempt = Attempt(
             task.ticket, f"{info.workflow_run_id}/{info.activity_id}", info.attempt
         )
-        self.waiting_for: str | None = None
+        self.waiting_for = task.waiting_for
         self.lost: LeaseLost | None = None
         self.checking = asyncio.Lock()
         self._checked_at = 0.0
@@ -62,9 +62,10 @@ class Work:
                 self._checked_at = began
 
     async def within(
-        self, deadline: timedelta, wait: Awaitable[object], remedy: str
+        self, deadline: timedelta, wait: Awaitable[object], what: str, remedy: str
     ) -> Waiting | None:
         """Give `wait` one slice of the deadline. None means that it is over."""
+        self.note(self.waiting_for or what)
         waited, left = self.task.waited, deadline.total_seconds() - self.task.waited
         share = min(max(waited, SHORTEST_SLICE), LONGEST_SLICE, left)
         try:
@@ -73,7 +74,7 @@ class Work:
         except TimeoutError:
             if not timer.expired():
                 raise
-            waiting_for = self.waiting_for or "an answer"
+            waiting_for = self.waiting_for or what
             if share >= left:
                 raise Overdue(
                     f"Gave up after {duration_text(deadline)} of waiting for {waiting_for}. "

@@ -59,7 +59,7 @@ async def wait_out(
 ) -> None:
     """Run an activity that waits in slices, showing between them what it waits for."""
     while waiting := await call(activity, task, summary):
-        task = task.model_copy(update={"waited": waiting.waited})
+        task = task.model_copy(update=dict(waiting))
         await show(waiting.waiting_for)
     await show(None)
 

@@ -82,7 +82,7 @@ class Operation(Controls):
             if admission.ticket:
                 self.ticket, self.holding = admission.ticket, True
             waiting = admission.waiting
-            task = task.model_copy(update={"waited": waiting.waited if waiting else 0})
+            task = task.model_copy(update=dict(waiting)) if waiting else self.task
             await self.show_wait(waiting.waiting_for if waiting else None)
 
     async def take_cluster_from_others(self) -> None:

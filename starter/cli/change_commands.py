@@ -8,14 +8,12 @@ from typer import Argument, Option
 from boatyard.errors import listing
 from boatyard.starter.cli import options as o
 from boatyard.starter.cli.launching import Launch, launching
-from boatyard.starter.cli.options import DRAIN
 from boatyard.starter.cli.output import local_time, removed_nodes
 
 app = typer.Typer()
-PANEL = "Operations"
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 @launching
 def upgrade(
     launch: Launch,
@@ -34,7 +32,7 @@ def upgrade(
     )
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 @launching
 def scale(
     launch: Launch,
@@ -53,7 +51,7 @@ def scale(
     launch.run("scale", dry_run, pool=pool, count=count, drain=drain)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 @launching
 def drain(
     launch: Launch,
@@ -63,27 +61,22 @@ def drain(
     force: o.Force = False,
     delete_emptydir_data: o.DeleteEmptyDir = False,
     ignore_daemonsets: Annotated[
-        bool | None, Option(help="Leave the pods of DaemonSets in place.", rich_help_panel=DRAIN)
+        bool | None, Option(help="Leave the pods of DaemonSets in place.")
     ] = None,
     grace_period: Annotated[
         str | None,
-        Option(metavar="DURATION", help="How long each pod gets to stop.", rich_help_panel=DRAIN),
+        Option(metavar="DURATION", help="How long each pod gets to stop."),
     ] = None,
-    pod_selector: Annotated[
-        str | None, Option(help="Only the pods with these labels.", rich_help_panel=DRAIN)
-    ] = None,
+    pod_selector: Annotated[str | None, Option(help="Only the pods with these labels.")] = None,
     disable_eviction: Annotated[
         bool,
-        Option(
-            "--disable-eviction", help="Delete pods, ignoring their budgets.", rich_help_panel=DRAIN
-        ),
+        Option("--disable-eviction", help="Delete pods, ignoring their budgets."),
     ] = False,
     skip_wait_for_delete_timeout: Annotated[
         str | None,
         Option(
             metavar="DURATION",
             help="Stop waiting for pods this long overdue.",
-            rich_help_panel=DRAIN,
         ),
     ] = None,
 ) -> None:
@@ -101,14 +94,14 @@ def drain(
     launch.run("drain", dry_run, node=node, drain=drain)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 @launching
 def uncordon(launch: Launch, node: o.NodeName) -> None:
     """Let a node take pods again."""
     launch.run("uncordon", node=node)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 @launching
 def remediate(
     launch: Launch,
@@ -119,19 +112,19 @@ def remediate(
     launch.run("remediate", dry_run, node=node)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 @launching
 def restore(launch: Launch, snapshot: o.SnapshotName) -> None:
     """Return a cluster's etcd to a snapshot."""
     found = launch.look("snapshots", snapshot)
     launch.confirm(
-        f"This discards every change made in {launch.cluster} since {local_time(found['takenAt'])}, "
+        f"This discards all changes in {launch.cluster} since {local_time(found['takenAt'])}, "
         "and cancels its open operations."
     )
     launch.run("restore", snapshot=snapshot)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 @launching
 def delete(launch: Launch) -> None:
     """Delete a cluster. An imported one is only forgotten."""

@@ -16,10 +16,9 @@ from boatyard.starter.cli.options import Format
 from boatyard.starter.cli.output import change_line, local_time, say, say_json, say_table
 
 app = typer.Typer()
-PANEL = "Clusters"
 
 
-@app.command("list", rich_help_panel=PANEL)
+@app.command("list")
 def list_clusters(
     project: Annotated[str | None, Option("--project", "-p", help="Only this project.")] = None,
     output: o.Output = Format.TEXT,
@@ -44,7 +43,7 @@ def list_clusters(
         )
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def status(
     cluster: o.ClusterName, project: o.Project = "default", output: o.Output = Format.TEXT
 ) -> None:
@@ -53,7 +52,7 @@ def status(
     say_json(found) if output is Format.JSON else _say_status(found)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def watch(
     cluster: o.ClusterName, project: o.Project = "default", output: o.Output = Format.TEXT
 ) -> None:
@@ -62,7 +61,7 @@ def watch(
     conclude(see_through(api, api.get(cluster_path(project, cluster, "operation")), output), output)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def history(
     cluster: o.ClusterName,
     limit: Annotated[int, Option(min=1, max=10000, help="How many of the latest to show.")] = 100,
@@ -85,7 +84,7 @@ def history(
             say("    " + entry["message"].replace("\n", "\n    "), colour="red")
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def kubeconfig(
     cluster: o.ClusterName, project: o.Project = "default", output: o.Output = Format.TEXT
 ) -> None:
@@ -102,7 +101,7 @@ def kubeconfig(
         writer.dump(found, sys.stdout, transform=lambda text: text.partition("---\n")[2])
 
 
-@app.command("import", rich_help_panel=PANEL)
+@app.command("import")
 def import_cluster(
     cluster: Annotated[str, typer.Argument(metavar="CLUSTER", help="What to call it.")],
     file: Annotated[
@@ -116,7 +115,7 @@ def import_cluster(
     project: o.Project = "default",
     output: o.Output = Format.TEXT,
 ) -> None:
-    """Add any cluster from its kubeconfig, for status and drains. Run it again to renew that."""
+    """Add any cluster from its kubeconfig, or renew that kubeconfig."""
     from boatyard.transport.kube.kubeconfig import extract
 
     body = {

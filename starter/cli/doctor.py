@@ -15,7 +15,6 @@ from boatyard.processes.units import Units
 from boatyard.starter.cli.connection import Api
 from boatyard.starter.cli.options import Format, Output
 from boatyard.starter.cli.output import say, say_json
-from boatyard.starter.cli.stack_commands import PANEL
 from boatyard.worker.stack import GROUP, NO_AUTHENTICATION, Stack
 
 app = typer.Typer()
@@ -32,7 +31,7 @@ class Check:
     remedy: str = ""
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def doctor(output: Output = Format.TEXT) -> None:
     """Check the programs, disk, ports and processes that Boatyard needs."""
     home = Home.current()

@@ -1,10 +1,12 @@
 """The command tree, and how errors become messages and exit statuses."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
+from typer.core import TyperGroup
+from typer.models import CommandInfo
 
 from boatyard import __version__
 from boatyard.errors import BadInput, BoatyardError, explain
@@ -18,15 +20,62 @@ from boatyard.starter.cli import (
     spec_commands,
     stack_commands,
 )
-from boatyard.starter.cli.options import Yes
 from boatyard.starter.cli.output import say
 
-app = typer.Typer(
-    name="boatyard",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+SECTIONS = {
+    "Boatyard itself": [stack_commands.app, doctor.app],
+    "Specs": [spec_commands.app],
+    "Clusters": [cluster_commands.app],
+    "Operations": [change_commands.app],
+    "Steering an operation": [signal_commands.app],
+}
+GROUPS = {"machine": machine_commands.app, "snapshot": snapshot_commands.app}
+
+
+class Sectioned(TyperGroup):
+    """Plain help, in sections. Rich's help would double the time that it takes."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for title in SECTIONS:
+            names = [*_commands(title), *(GROUPS if title == "Operations" else ())]
+            with formatter.section(title):
+                formatter.write_dl([(name, self.commands[name].help) for name in names])
+
+
+def build_app(wanted: str | None = None) -> typer.Typer:
+    """Given a command's name, build that one alone, which is quicker."""
+    app = typer.Typer(
+        cls=Sectioned,
+        callback=_root,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    commands = {name: info for title in SECTIONS for name, info in _commands(title).items()}
+    alone = wanted in commands or wanted in GROUPS
+    app.registered_commands += [commands[name] for name in commands if name == wanted or not alone]
+    for name, group in GROUPS.items():
+        if name == wanted or not alone:
+            app.add_typer(group, name=name)
+    return app
+
+
+def main() -> None:
+    # Taken out here so that it works anywhere on the line.
+    arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
+    try:
+        build_app(*arguments[:1])(arguments, prog_name="boatyard")
+    except Exception as error:
+        if "--debug" in sys.argv:
+            raise
+        say(_message(error), aside=True, colour="red")
+        sys.exit(2 if isinstance(error, BadInput) else 1)
+
+
+def _commands(section: str) -> dict[str, CommandInfo]:
+    infos = (info for part in SECTIONS[section] for info in part.registered_commands)
+    return {info.name or info.callback.__name__: info for info in infos if info.callback}
 
 
 def _show_version(asked: bool) -> None:
@@ -35,52 +84,13 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
-def boatyard(
+def _root(
     version: Annotated[
         bool, Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
     ] = False,
     debug: Annotated[bool, Option("--debug", help="Show a traceback on errors.")] = False,
 ) -> None:
     """Run the life of Kubernetes clusters as durable Temporal workflows."""
-
-
-@app.command(rich_help_panel=stack_commands.PANEL)
-def demo(
-    keep: Annotated[
-        bool, Option("--keep", help="Use your own home, and leave it running.")
-    ] = False,
-    yes: Yes = False,
-) -> None:
-    """Watch a cluster be created, upgraded, drained, repaired and restored."""
-    from boatyard.starter.demo.stage import run_demo
-
-    run_demo(keep=keep, interactive=not yes and sys.stdin.isatty() and sys.stdout.isatty())
-
-
-for _module in (
-    stack_commands,
-    doctor,
-    spec_commands,
-    cluster_commands,
-    change_commands,
-    signal_commands,
-):
-    app.add_typer(_module.app)
-app.add_typer(machine_commands.app, name="machine", rich_help_panel=change_commands.PANEL)
-app.add_typer(snapshot_commands.app, name="snapshot", rich_help_panel=change_commands.PANEL)
-
-
-def main() -> None:
-    # Taken out here so that it works anywhere on the line.
-    arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
-    try:
-        app(arguments, prog_name="boatyard")
-    except Exception as error:
-        if "--debug" in sys.argv:
-            raise
-        say(_message(error), aside=True, colour="red")
-        sys.exit(2 if isinstance(error, BadInput) else 1)
 
 
 def _message(error: Exception) -> str:

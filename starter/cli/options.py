@@ -5,8 +5,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-DRAIN = "Drain options (by default, those in the spec)"
-
 
 class Format(StrEnum):
     TEXT = "text"
@@ -66,20 +64,17 @@ MaxUnavailable = Annotated[
 ]
 DrainTimeout = Annotated[
     str | None,
-    Option(metavar="DURATION", help="How long each node may take to drain.", rich_help_panel=DRAIN),
+    Option(metavar="DURATION", help="How long each node may take to drain."),
 ]
 Force = Annotated[
     bool,
-    Option(
-        "--force", help="Evict pods that no controller would bring back.", rich_help_panel=DRAIN
-    ),
+    Option("--force", help="Evict pods that no controller would bring back."),
 ]
 DeleteEmptyDir = Annotated[
     bool,
     Option(
         "--delete-emptydir-data",
         help="Evict pods that keep data in an emptyDir.",
-        rich_help_panel=DRAIN,
     ),
 ]
 

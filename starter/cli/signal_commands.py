@@ -25,7 +25,7 @@ SIGNALS = {
 
 
 def _add_command(signal: str, purpose: str, effect: str) -> None:
-    @app.command(signal, help=purpose, rich_help_panel="Steering an operation")
+    @app.command(signal, help=purpose)
     def send(
         cluster: o.ClusterName,
         operation: Annotated[

@@ -14,7 +14,6 @@ from boatyard.starter.cli.options import Format
 from boatyard.starter.cli.output import confirm, is_blocked, removed_nodes, say, say_json, say_plan
 
 app = typer.Typer()
-PANEL = "Specs"
 HAS_CHANGES = 3
 STARTER = """\
 # A real Kubernetes control plane on this machine, with simulated nodes.
@@ -36,7 +35,7 @@ spec:
 """
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def init(
     name: Annotated[str, Argument(help="The cluster's name.")] = "demo",
     file: Annotated[Path | None, Option("--file", "-f", help="Write it to this new file.")] = None,
@@ -63,7 +62,7 @@ def init(
         say(f"Wrote {file}. Next: boatyard apply -f {file}")
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def schema(output: o.Output = Format.JSON) -> None:
     """Print the JSON Schema of a spec, for editors."""
     from boatyard.spec import json_schema
@@ -71,7 +70,7 @@ def schema(output: o.Output = Format.JSON) -> None:
     say_json(json_schema())
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def validate(files: o.Files, output: o.Output = Format.TEXT) -> None:
     """Check specs, and report every error at once. Needs no server."""
     names = [document["metadata"]["name"] for document in _load(files)]
@@ -81,7 +80,7 @@ def validate(files: o.Files, output: o.Output = Format.TEXT) -> None:
         say(f"Valid: {listing(names)}", colour="green")
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def plan(
     files: o.Files,
     detailed_exitcode: Annotated[
@@ -106,7 +105,7 @@ def plan(
         raise typer.Exit(HAS_CHANGES)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def apply(
     files: o.Files,
     approval: o.Approval = None,
@@ -154,7 +153,7 @@ def apply(
             say_json(results if len(documents) > 1 else results[0])
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def export(
     cluster: o.ClusterName, project: o.Project = "default", output: o.Output = Format.TEXT
 ) -> None:

@@ -1,4 +1,4 @@
-"""up, down, server and worker."""
+"""demo, up, down, server and worker."""
 
 import contextlib
 import os
@@ -17,11 +17,23 @@ if TYPE_CHECKING:
     from boatyard.processes.programs import Package
 
 app = typer.Typer()
-PANEL = "Boatyard itself"
 Port = Annotated[int | None, Option(min=1, max=65535, help="Move to this port, and keep it.")]
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
+def demo(
+    keep: Annotated[
+        bool, Option("--keep", help="Use your own home, and leave it running.")
+    ] = False,
+    yes: Yes = False,
+) -> None:
+    """Watch a cluster be created, upgraded, drained, repaired and restored."""
+    from boatyard.starter.demo.stage import run_demo
+
+    run_demo(keep=keep, interactive=not yes and sys.stdin.isatty() and sys.stdout.isatty())
+
+
+@app.command()
 def up(
     api_port: Port = None,
     temporal_port: Port = None,
@@ -46,7 +58,7 @@ def up(
         say("BOATYARD_URL is set, so other commands go there, not to this stack.", aside=True)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def down(yes: Yes = False, output: Output = Format.TEXT) -> None:
     """Stop everything that this home started. Nothing is lost."""
     from boatyard.worker.launcher import bring_down
@@ -58,12 +70,12 @@ def down(yes: Yes = False, output: Output = Format.TEXT) -> None:
         say("Stopped. `boatyard up` brings it all back." if stopped else "Nothing was running.")
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def server(
     host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, Option(min=1, max=65535)] = 8440,
 ) -> None:
-    """Run the API in the foreground, against the Temporal in TEMPORAL_ADDRESS or a profile."""
+    """Run the API in the foreground, against any Temporal."""
     import asyncio
 
     from boatyard.starter.api.app import run_server
@@ -74,9 +86,9 @@ def server(
         asyncio.run(run_server(Home.current(), host, port))
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def worker() -> None:
-    """Run a worker in the foreground, against the Temporal in TEMPORAL_ADDRESS or a profile."""
+    """Run a worker in the foreground, against any Temporal."""
     import asyncio
 
     from boatyard.worker.connection import start_logging

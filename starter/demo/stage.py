@@ -101,8 +101,6 @@ def run_demo(*, keep: bool, interactive: bool) -> None:
     took = time.monotonic() - began
     say(f"\nAll {stage.claims} claims held, in {took:.0f} s.", colour="green", bold=True)
     if keep:
-        say(
-            f"It is all still running: try `boatyard status {story.name}`. `boatyard down` stops it."
-        )
+        say(f"It is still running: try `boatyard status {story.name}`. `boatyard down` stops it.")
     else:
         say("Everything is cleared away. `boatyard init` starts a cluster of your own.")

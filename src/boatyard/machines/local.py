@@ -33,7 +33,7 @@ class LocalDriver(MachineDriver):
                     box.kubelet.running = False
             elif box.wrecked:
                 raise BoatyardError(
-                    f"Machine {machine.name} does not power on. `boatyard remediate` replaces it."
+                    f"Machine {machine.name} does not power on, so it must be replaced."
                 )
             elif not box.powered or (to is Power.REBOOT and box.last_reboot != token):
                 box.last_reboot = token

@@ -178,8 +178,8 @@ class PowerRequest(NodeRequest):
     action: Power
 
     def title(self) -> str:
-        verb = "Stop the kubelet of" if self.action is Power.STOP_KUBELET else self.action.title()
-        return f"{verb} {self.node}"
+        verbs = {Power.STOP_KUBELET: "Stop the kubelet of", Power.WRECK: "Permanently stop"}
+        return f"{verbs.get(self.action, self.action.title())} {self.node}"
 
 
 class RemediateRequest(Request):

@@ -32,6 +32,7 @@ class Task(Model):
     ticket: Ticket
     waited: float = 0
     """Seconds already spent on this wait. Time when nothing ran does not count."""
+    waiting_for: str | None = None
 
 
 class Waiting(Model):
