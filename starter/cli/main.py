@@ -1,5 +1,6 @@
 """The command tree, and how errors become messages and exit statuses."""
 
+import gc
 import sys
 from typing import Annotated, Any
 
@@ -62,6 +63,8 @@ def build_app(wanted: str | None = None) -> typer.Typer:
 
 
 def main() -> None:
+    # What is imported by now lives until exit, so collecting it, then too, only costs time.
+    gc.freeze()
     # Taken out here so that it works anywhere on the line.
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
     try:

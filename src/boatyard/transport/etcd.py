@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import ssl
 from asyncio.subprocess import DEVNULL
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from boatyard.model.state import Member
 from boatyard.ports import Stream
 from boatyard.processes.command import CommandFailed, run, running
 from boatyard.processes.programs import Package
+from boatyard.transport import https
 
 STATUS_SECONDS = 3
 CHANGE_SECONDS = 10
@@ -42,8 +42,7 @@ class Etcd:
     def __init__(self, endpoints: Sequence[Endpoint], credentials: Credentials) -> None:
         self.endpoints = endpoints
         self.credentials = credentials
-        self._tls = ssl.create_default_context(cafile=credentials.ca)
-        self._tls.load_cert_chain(credentials.certificate, credentials.key)
+        self._tls = https.tls(credentials.ca, credentials.certificate, credentials.key)
 
     async def members(self) -> list[Member]:
         statuses = await self._statuses()
@@ -134,8 +133,8 @@ class Etcd:
         url = f"{endpoint.client_url}/v3/{method}"
         try:
             async with (
-                aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=seconds)) as session,
-                session.post(url, json=body, ssl=self._tls) as response,
+                asyncio.timeout(seconds),
+                https.pool().post(url, json=body, ssl=self._tls) as response,
             ):
                 answer: dict[str, Any] = await response.json()
         except (aiohttp.ClientError, OSError):

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Callable
+from pathlib import Path
 
 from boatyard.processes.listening import LOOPBACK
 from boatyard.providers.local.health import answers
@@ -12,8 +13,8 @@ CHECK_SECONDS = 1
 
 
 class Balancer:
-    def __init__(self, layout: Callable[[], Layout], ca_file: str) -> None:
-        self.layout, self.ca_file = layout, ca_file
+    def __init__(self, layout: Callable[[], Layout], pki: Path) -> None:
+        self.layout, self.pki = layout, pki
         self.ready: list[int] = []
         self.clients: dict[asyncio.StreamWriter, int] = {}
 
@@ -29,7 +30,7 @@ class Balancer:
             m.control.api_port for m in machines if m.powered and m.control and m.control.voting
         ]
         results = await asyncio.gather(
-            *(answers(f"{loopback_url(port)}/readyz", self.ca_file) for port in ports)
+            *(answers(f"{loopback_url(port)}/readyz", self.pki) for port in ports)
         )
         self.ready = [port for port, ready in zip(ports, results, strict=True) if ready]
         # An API server that has lost its etcd keeps its connections, so move its clients on.

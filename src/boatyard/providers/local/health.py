@@ -1,8 +1,8 @@
 """Whether the processes of a local machine run and answer."""
 
 import asyncio
-import ssl
 from dataclasses import dataclass
+from pathlib import Path
 
 import aiohttp
 
@@ -10,6 +10,7 @@ from boatyard.processes.units import Unit
 from boatyard.providers.local.layout import Layout, LocalMachine
 from boatyard.providers.local.rack import Rack
 from boatyard.providers.local.services import machine_units
+from boatyard.transport import https
 
 ANSWER_SECONDS = 4
 
@@ -31,19 +32,20 @@ async def ailments(rack: Rack, layout: Layout, machine: LocalMachine) -> list[Ai
             return Ailment(service, f"keeps exiting ({run.last_words}; see {unit.log})", True)
         if not run or run.digest != unit.digest or not run.process:
             return Ailment(service, "is not running")
-        if unit.probe and not await answers(unit.probe, unit.ca_file):
+        if unit.probe and not await answers(unit.probe, rack.pki):
             return Ailment(service, "is not ready")
         return None
 
     return [found for found in await asyncio.gather(*map(examine, units)) if found]
 
 
-async def answers(url: str, ca_file: str | None) -> bool:
+async def answers(url: str, pki: Path) -> bool:
     try:
         async with (
-            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=ANSWER_SECONDS)) as session,
-            session.get(url, ssl=ssl.create_default_context(cafile=ca_file)) as response,
+            asyncio.timeout(ANSWER_SECONDS),
+            https.pool().get(url, ssl=https.tls(pki / "ca.crt")) as response,
         ):
+            await response.read()
             return response.ok
     except (aiohttp.ClientError, OSError):
         return False

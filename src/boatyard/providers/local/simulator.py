@@ -29,7 +29,7 @@ class CurrentLayout:
 async def simulate(folder: Path) -> None:
     layout = CurrentLayout(folder)
     async with open_kube(json.loads((folder / "kubeconfig").read_bytes())) as kube:
-        balancer = Balancer(layout, str(folder / "pki" / "ca.crt"))
+        balancer = Balancer(layout, folder / "pki")
         await asyncio.gather(balancer.run(), Kubelets(kube, layout).run())
 
 
