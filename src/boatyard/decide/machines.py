@@ -14,10 +14,10 @@ def ordinal(name: str) -> int:
 
 
 def fresh_names(cluster: str, pool: str, ever: Iterable[Machine]) -> Iterator[str]:
-    """Names that no machine of the pool has had, so a name always means one machine."""
-    last = max((ordinal(machine.name) for machine in ever if machine.pool == pool), default=0)
-    stem = cluster[: LONGEST_PREFIX - len(pool) - 1].rstrip("-")
-    return (f"{stem}-{pool}-{number}" for number in count(last + 1))
+    """Names that no machine of the cluster has had, so a name always means one machine."""
+    stem = cluster[: LONGEST_PREFIX - len(pool) - 1].rstrip("-") + f"-{pool}"
+    last = max((ordinal(m.name) for m in ever if m.name.rpartition("-")[0] == stem), default=0)
+    return (f"{stem}-{number}" for number in count(last + 1))
 
 
 def free_slots(pool: str, ever: Iterable[Machine]) -> Iterator[int]:

@@ -17,7 +17,8 @@ def repair_steps(state: ClusterState, only: str | None, repaired: Sequence[str])
     """One node at a time: dead etcd members, the rest of the control plane, then workers.
 
     A replacement is a node that is leaving and another that is joining. Those are finished
-    whoever began them, a leaving member before a joining one.
+    whoever began them, a leaving member before a joining one. A member that quorum still needs
+    leaves only after the dead ones are repaired.
     """
     ailing = quorum.ailing(state.members)
     sick = {node.name for node in unhealthy(state) if node.name not in repaired}
@@ -27,12 +28,13 @@ def repair_steps(state: ClusterState, only: str | None, repaired: Sequence[str])
             continue
         version = None
         if node.membership is Membership.LEAVING:
-            action, rank = Action.REMOVE, 0
+            needed = quorum.objection_to_removing(node.name, state.members)
+            action, rank = Action.REMOVE, 2 if needed else 0
         elif node.membership is Membership.JOINING:
-            action, rank = Action.ADD, 2
+            action, rank = Action.ADD, 3
             version = str(joining_version(node.machine.pool, state.nodes) or node.machine.version)
         elif node.name in sick and only in (None, node.name):
-            action, rank = Action.REPAIR, 1 if node.name in ailing else 3
+            action, rank = Action.REPAIR, 1 if node.name in ailing else 4
         else:
             continue
         step = Step(action=action, pool=node.machine.pool, nodes=[node.name], version=version)

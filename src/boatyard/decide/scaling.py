@@ -9,7 +9,7 @@ from boatyard.decide.markings import needs_marking
 from boatyard.decide.versions import joining_version
 from boatyard.errors import listing
 from boatyard.model.plan import Action, Finding, Step
-from boatyard.model.state import ClusterState, Machine, Membership, Node
+from boatyard.model.state import ClusterState, Machine, Member, Membership, Node
 from boatyard.spec import Cluster, Pool, Role
 from boatyard.spec.values import Version
 
@@ -30,7 +30,7 @@ def scaling_steps(
 ) -> list[Step]:
     """Control plane first; and workers join before others leave, so that pods have a place."""
     control, joining, leaving = [], [], []
-    for pool in _with_dropped_pools(cluster, state):
+    for pool in with_dropped_pools(cluster, state):
         nodes = [node for node in state.pool(pool.name) if node.machine]
         staying = [node for node in nodes if node.membership is not Membership.LEAVING]
         staying.sort(key=lambda node: _worth(node, state), reverse=True)
@@ -92,6 +92,8 @@ def membership_findings(
                     remedy="Run `boatyard remediate` first.",
                 )
                 return
+            members = [member for member in members if member.name != name]
+            members.append(Member(name=name, healthy=True))
 
 
 def role_findings(cluster: Cluster, state: ClusterState) -> Iterator[Finding]:
@@ -111,7 +113,7 @@ def role_findings(cluster: Cluster, state: ClusterState) -> Iterator[Finding]:
         )
 
 
-def _with_dropped_pools(cluster: Cluster, state: ClusterState) -> list[Pool]:
+def with_dropped_pools(cluster: Cluster, state: ClusterState) -> list[Pool]:
     pools = {pool.name: pool for pool in cluster.spec.pools}
     for node in state.nodes:
         if node.machine and node.machine.pool not in pools:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from boatyard.decide import quorum, versions
-from boatyard.decide.scaling import batches, controls
+from boatyard.decide.scaling import batches, controls, with_dropped_pools
 from boatyard.errors import listing
 from boatyard.model.plan import Action, Finding, Plan, Step
 from boatyard.model.state import ClusterState, Node
@@ -69,7 +69,7 @@ def _hop_steps(
     leaders = {member.name for member in state.members if member.leader}
     has_workers = any(not node.controls for node in behind)
     canary_due = pace.canary and version not in pace.canaries_done
-    for pool in sorted(cluster.spec.pools, key=lambda pool: not controls(pool)):
+    for pool in sorted(with_dropped_pools(cluster, state), key=lambda pool: not controls(pool)):
         names = [node.name for node in behind if node.pool == pool.name]
         names.sort(key=lambda name: name in leaders)
         if canary_due and names and not (controls(pool) and has_workers):
@@ -85,9 +85,11 @@ def _hop_steps(
 
 
 def _health_findings(state: ClusterState, nodes: Sequence[Node]) -> Iterator[Finding]:
-    troubles = dict.fromkeys(quorum.ailing(state.members), "has a failing etcd member")
+    removed = {node.name for node in state.nodes if node.machine} - {node.name for node in nodes}
+    ailing = [name for name in quorum.ailing(state.members) if name not in removed]
+    troubles = dict.fromkeys(ailing, "has a failing etcd member")
     troubles |= {node.name: node.problem for node in nodes if node.problem}
-    if found := [f"{node.name} {troubles[node.name]}" for node in nodes if node.name in troubles]:
+    if found := [f"{name} {trouble}" for name, trouble in troubles.items()]:
         yield Finding(
             id="unhealthy-nodes",
             evidence=f"An upgrade needs healthy nodes, and {listing(found, most=5)}.",

@@ -15,7 +15,8 @@ def version_of(node: Node) -> Version | None:
 
 
 def live_versions(nodes: Sequence[Node]) -> list[Version]:
-    settled = (node for node in nodes if node.membership is not Membership.JOINING)
+    """Of our own nodes, the oldest first."""
+    settled = (node for node in nodes if node.pool and node.membership is not Membership.JOINING)
     return sorted(version for node in settled if (version := version_of(node)))
 
 
@@ -33,8 +34,12 @@ def resolve(wanted: Version, nodes: Sequence[Node], offered: Sequence[Version]) 
 
 def joining_version(pool: str, nodes: Sequence[Node]) -> Version | None:
     """A new node keeps to its pool's live version, so that it never overtakes a paused upgrade."""
-    peers = live_versions([node for node in nodes if node.pool == pool])
-    return min(peers[:1] + control_versions(nodes)[:1], default=None)
+    control, peers = control_versions(nodes), [node for node in nodes if node.pool == pool]
+    if not control:
+        return None
+    # Once a pool's only node has left, its successor's record is all that tells the version.
+    reserved = [Version.parse(node.machine.version) for node in peers if node.machine]
+    return min(control[0], *(live_versions(peers) or reserved or control))
 
 
 def hops(oldest: Version, wanted: Version) -> list[Version]:
@@ -56,11 +61,13 @@ def skew_findings(wanted: Version, nodes: Sequence[Node]) -> Iterator[Finding]:
     if not control:
         return
     oldest, newest = control[0], control[-1]
-    if newest.series > wanted.series or (wanted.patch is not None and newest > wanted):
+    latest = live_versions(nodes)[-1]
+    if latest.series > wanted.series or (wanted.patch is not None and latest > wanted):
+        where = "The control plane" if latest == newest else "A worker"
         yield Finding(
             id="downgrade",
-            evidence=f"The control plane runs {newest}, which is newer than {wanted}.",
-            remedy=f"Boatyard never downgrades: ask for {newest} or later.",
+            evidence=f"{where} runs {latest}, which is newer than {wanted}.",
+            remedy=f"Boatyard never downgrades: ask for {latest} or later.",
         )
     if newest.minor - oldest.minor > 1:
         yield Finding(

@@ -1,0 +1,36 @@
+import pytest
+
+from boatyard.decide.differences import differences
+from tests.decide.world import document
+
+A, B = ({"name": name, "count": 1} for name in "ab")
+
+
+def changes(before, after):
+    return {d.path.removeprefix("spec."): (d.before, d.after) for d in differences(before, after)}
+
+
+@pytest.mark.parametrize(
+    ("after", "expected"),
+    [
+        (document(pools=[B, A]), {}),
+        (document("v1.33", pools=[A, B], drain={"timeout": "600s"}), {}),
+        (document("1.34", pools=[A, B]), {"version": ("1.33", "1.34")}),
+        (document(pools=[A, B], drain={"gracePeriod": "0"}), {"drain.gracePeriod": (None, "0")}),
+        (document(pools=[A, B | {"labels": {"x": ""}}]), {"pools.b.labels.x": (None, "")}),
+        (document(pools=[A]), {"pools.b.roles": (["worker"], None), "pools.b.count": (1, None)}),
+    ],
+)
+def test_only_changes_of_meaning_are_differences(after, expected):
+    assert changes(document(pools=[A, B]), after) == expected
+
+
+def test_a_first_revision_lists_what_was_written_and_no_defaults():
+    assert changes(None, document(workers=None, deletionProtection=True)) == {
+        "metadata.name": (None, "demo"),
+        "provider": (None, "local"),
+        "version": (None, "1.33"),
+        "pools.control.roles": (None, ["etcd", "control-plane"]),
+        "pools.control.count": (None, 1),
+        "deletionProtection": (None, True),
+    }
