@@ -65,9 +65,10 @@ class Clusters(Shelf):
 
     @writes
     def set_life(self, db: sa.Connection, uid: str, life: Life) -> None:
-        db.execute(clusters.update().where(clusters.c.uid == uid).values(life=life))
+        living = clusters.update().where(clusters.c.uid == uid, clusters.c.live_name.is_not(None))
+        db.execute(living.values(life=life))
         if life is Life.DELETED:
-            db.execute(clusters.update().where(clusters.c.uid == uid).values(live_name=None))
+            db.execute(living.values(live_name=None))
             for table in (secrets, cordons):
                 db.execute(table.delete().where(table.c.cluster_uid == uid))
 

@@ -4,8 +4,9 @@ import asyncio
 import functools
 import os
 import sqlite3
+import threading
 from collections.abc import Callable, Coroutine, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -17,10 +18,13 @@ import sqlalchemy as sa
 from filelock import FileLock
 from sqlalchemy.dialects import postgresql, sqlite
 
-from boatyard.errors import BadInput, Passing, Refused
+from boatyard.errors import BadInput, BoatyardError, Passing, Refused, explain
 from boatyard.model.base import Model
 
 SCHEMA_LOCK = 0x626F6174
+# Alembic keeps the running migration in module globals.
+ALEMBIC_LOCK = threading.Lock()
+URL_FORMS = "Write postgresql://USER:PASSWORD@HOST/NAME or sqlite:///PATH, with %40 for another @."
 P = ParamSpec("P")
 R = TypeVar("R")
 M = TypeVar("M", bound=Model)
@@ -44,11 +48,19 @@ class Database:
             full = "disk is full" in cause or "No space left" in cause
             step = "Free some disk space." if full else "Check that it is running and has space."
             raise Passing(f"The database {self.name} failed: {cause}. {step}") from None
+        except sa.exc.TimeoutError:
+            raise Passing(f"The database {self.name} has no free connection. Try again.") from None
+        except sa.exc.DatabaseError as error:
+            cause = str(error.orig).splitlines()[0]
+            raise BoatyardError(
+                f"The database {self.name} failed: {cause}. Check BOATYARD_DATABASE_URL, "
+                "or restore the database from a backup."
+            ) from None
 
     def migrate(self) -> None:
         config = alembic.config.Config()
         config.set_main_option("script_location", "boatyard.store:migrations")
-        with self.transaction(writing=True) as db:
+        with ALEMBIC_LOCK, self.transaction(writing=True) as db:
             lock_schema(db)
             config.attributes["connection"] = db
             try:
@@ -126,21 +138,29 @@ def put(db: sa.Connection, table: sa.Table, row: dict[str, Any], *, replace: boo
 
 def _engine(text: str) -> sa.Engine:
     try:
-        url = sa.make_url(text)
+        return _engine_for(text)
     except (sa.exc.ArgumentError, ValueError):
-        url = sa.URL.create("unreadable")
-    if url.get_backend_name() == "sqlite" and url.database:
-        _prepare_file(Path(url.database))
+        raise BadInput(
+            f"BOATYARD_DATABASE_URL is not a database that Boatyard can use. {URL_FORMS}"
+        ) from None
+
+
+def _engine_for(text: str) -> sa.Engine:
+    url = sa.make_url(text)
+    if url.get_backend_name() == "sqlite" and url.database and url.database != ":memory:":
+        try:
+            _prepare_file(Path(url.database))
+        except (OSError, sqlite3.Error) as error:
+            cause = explain(error) if isinstance(error, OSError) else f"{error}."
+            raise Refused(f"The database {url.database} cannot be opened: {cause}") from None
         engine = sa.create_engine(
             url, hide_parameters=True, connect_args={"timeout": 30, "isolation_level": None}
         )
         sa.event.listen(engine, "connect", lambda link, _: link.execute("PRAGMA foreign_keys=ON"))
         return engine
-    if url.get_backend_name() not in ("postgres", "postgresql"):
-        raise BadInput(
-            "BOATYARD_DATABASE_URL is not a database that Boatyard can use. "
-            "Write postgresql://USER:PASSWORD@HOST/NAME or sqlite:///PATH."
-        )
+    # After a bare @, the rest of a password would be taken for the host, and shown in errors.
+    if url.get_backend_name() not in ("postgres", "postgresql") or text.count("@") > 1:
+        raise ValueError
     try:
         return sa.create_engine(
             url.set(drivername="postgresql+psycopg"),
@@ -157,10 +177,5 @@ def _prepare_file(path: Path) -> None:
     with FileLock(f"{path}.lock"):
         if not path.exists():
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-        link = sqlite3.connect(path, timeout=30)
-        try:
+        with closing(sqlite3.connect(path, timeout=30)) as link:
             link.execute("PRAGMA journal_mode=WAL")
-        except sqlite3.Error as error:
-            raise Refused(f"The database {path} cannot be opened: {error}.") from None
-        finally:
-            link.close()

@@ -77,20 +77,24 @@ class Leases(Shelf):
                 "The operation no longer holds the cluster, so it changes nothing more."
             )
         moment = now(db)
-        alive = db.scalars(
-            sa.select(work.c.attempt).where(_same_activity(attempt), work.c.expires_at > moment)
-        ).all()
-        if any(other > attempt.number for other in alive):
+        known = db.execute(sa.select(work).where(_same_activity(attempt))).all()
+        if any(other.attempt > attempt.number for other in known):
             raise LeaseLost("A later attempt of this activity has taken over.")
         row = {"operation_uid": uid, "activity": attempt.activity, "attempt": attempt.number}
         put(
             db, work, {**row, "note": note, "expires_at": moment + WORK_EXPIRES_AFTER}, replace=True
         )
-        return sum(other < attempt.number for other in alive)
+        return sum(other.attempt < attempt.number and other.expires_at > moment for other in known)
 
     @writes
     def end_work(self, db: sa.Connection, attempt: Attempt) -> None:
-        db.execute(work.delete().where(_same_activity(attempt), work.c.attempt == attempt.number))
+        """If an earlier attempt never ended, the row stays, to stop that one should it wake."""
+        mine = _same_activity(attempt) & (work.c.attempt == attempt.number)
+        earlier = sa.select(work).where(_same_activity(attempt), work.c.attempt < attempt.number)
+        if db.execute(earlier).first():
+            db.execute(work.update().where(mine).values(expires_at=now(db)))
+        else:
+            db.execute(work.delete().where(mine))
 
     @reads
     def lingering(self, db: sa.Connection, cluster_uid: str) -> list[str]:

@@ -83,7 +83,8 @@ class Operations(Shelf):
 
     @writes
     def note_trouble(self, db: sa.Connection, uid: str, trouble: str) -> None:
-        db.execute(operations.update().where(operations.c.uid == uid).values(trouble=trouble))
+        update = operations.update().where(operations.c.uid == uid, IS_OPEN)
+        db.execute(update.values(trouble=trouble))
 
     @writes
     def close(self, db: sa.Connection, closing: Closing) -> None:
@@ -94,7 +95,8 @@ class Operations(Shelf):
         ending = {"outcome": outcome, "error": closing.error, "queued": False, "ended_at": now(db)}
         _record(db, closing, state=closing.state, **ending)
         db.execute(clusters.update().where(clusters.c.holder == operation.uid).values(holder=None))
-        db.execute(work.delete().where(work.c.expires_at < now(db)))
+        closed = sa.exists().where(operations.c.uid == work.c.operation_uid, ~IS_OPEN)
+        db.execute(work.delete().where(work.c.expires_at < now(db), closed))
 
     async def end(
         self, operation: OperationRecord, state: State, message: str, error: str | None = None

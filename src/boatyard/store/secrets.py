@@ -3,11 +3,12 @@
 import os
 
 import sqlalchemy as sa
+from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
-from boatyard.errors import BadInput, Refused
+from boatyard.errors import BadInput, BoatyardError, Refused
 from boatyard.model.records import Life, OperationRecord
 from boatyard.spec import Cluster
 from boatyard.store.database import Database, Shelf, put, reads, writes
@@ -75,7 +76,13 @@ class Secrets(Shelf):
         if sealed is None:
             return None
         nonce, body = sealed[len(FORMAT) : NONCE_END], sealed[NONCE_END:]
-        return self._cipher.decrypt(nonce, body, _place(uid, name)).decode()
+        try:
+            return self._cipher.decrypt(nonce, body, _place(uid, name)).decode()
+        except (InvalidTag, ValueError):
+            raise BoatyardError(
+                f"The secret {name} in {self.database.name} is damaged, or was sealed for another "
+                "cluster. Restore the database from a backup."
+            ) from None
 
 
 def _place(cluster_uid: str, name: str) -> bytes:

@@ -20,44 +20,54 @@ class Moment(sa.TypeDecorator[datetime]):
         return value.replace(tzinfo=UTC) if value else None
 
 
+class Text(sa.TypeDecorator[str]):
+    """Any text, though PostgreSQL refuses the NUL that a log line or a URL may bring."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        return value and value.replace("\0", "\ufffd")
+
+
 def _of_cluster(*, primary_key: bool = False) -> sa.Column[str]:
     key = sa.ForeignKey("clusters.uid")
     return sa.Column(
-        "cluster_uid", sa.Text, key, nullable=False, primary_key=primary_key, index=not primary_key
+        "cluster_uid", Text, key, nullable=False, primary_key=primary_key, index=not primary_key
     )
 
 
 def _of_operation(*, primary_key: bool = False) -> sa.Column[str]:
     key = sa.ForeignKey("operations.uid")
-    return sa.Column("operation_uid", sa.Text, key, nullable=False, primary_key=primary_key)
+    return sa.Column("operation_uid", Text, key, nullable=False, primary_key=primary_key)
 
 
 def _author() -> list[sa.Column[str]]:
     return [
-        sa.Column("actor", sa.Text, nullable=False),
-        sa.Column("reason", sa.Text),
-        sa.Column("ticket", sa.Text),
+        sa.Column("actor", Text, nullable=False),
+        sa.Column("reason", Text),
+        sa.Column("ticket", Text),
     ]
 
 
 settings = sa.Table(
     "settings",
     metadata,
-    sa.Column("name", sa.Text, primary_key=True),
-    sa.Column("value", sa.Text, nullable=False),
+    sa.Column("name", Text, primary_key=True),
+    sa.Column("value", Text, nullable=False),
 )
 
 clusters = sa.Table(
     "clusters",
     metadata,
-    sa.Column("uid", sa.Text, primary_key=True),
-    sa.Column("project", sa.Text, nullable=False),
-    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("uid", Text, primary_key=True),
+    sa.Column("project", Text, nullable=False),
+    sa.Column("name", Text, nullable=False),
     # The name until the cluster is deleted; then it is free, and the history stays.
-    sa.Column("live_name", sa.Text),
-    sa.Column("life", sa.Text, nullable=False),
+    sa.Column("live_name", Text),
+    sa.Column("life", Text, nullable=False),
     sa.Column("revision", sa.Integer, nullable=False),
-    sa.Column("holder", sa.Text),
+    sa.Column("holder", Text),
     sa.Column("epoch", sa.Integer, nullable=False),
     sa.Column("created_at", Moment, nullable=False),
     sa.UniqueConstraint("project", "live_name", name="clusters_live_name"),
@@ -66,13 +76,13 @@ clusters = sa.Table(
 operations = sa.Table(
     "operations",
     metadata,
-    sa.Column("uid", sa.Text, primary_key=True),
+    sa.Column("uid", Text, primary_key=True),
     _of_cluster(),
     sa.Column("number", sa.Integer, nullable=False),
-    sa.Column("kind", sa.Text, nullable=False),
-    sa.Column("title", sa.Text, nullable=False),
-    sa.Column("workflow_id", sa.Text, index=True),
-    sa.Column("run_id", sa.Text),
+    sa.Column("kind", Text, nullable=False),
+    sa.Column("title", Text, nullable=False),
+    sa.Column("workflow_id", Text, index=True),
+    sa.Column("run_id", Text),
     *_author(),
     sa.Column("arguments", sa.JSON, nullable=False),
     sa.Column("draft", sa.JSON),
@@ -80,11 +90,11 @@ operations = sa.Table(
     sa.Column("committed", sa.Boolean, nullable=False),
     sa.Column("queued", sa.Boolean, nullable=False),
     sa.Column("admitted", sa.Boolean, nullable=False),
-    sa.Column("state", sa.Text, nullable=False),
+    sa.Column("state", Text, nullable=False),
     sa.Column("progress", sa.JSON, nullable=False),
-    sa.Column("trouble", sa.Text),
+    sa.Column("trouble", Text),
     sa.Column("outcome", sa.JSON),
-    sa.Column("error", sa.Text),
+    sa.Column("error", Text),
     sa.Column("started_at", Moment, nullable=False),
     sa.Column("ended_at", Moment),
 )
@@ -106,7 +116,7 @@ events = sa.Table(
     _of_operation(primary_key=True),
     sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("at", Moment, nullable=False),
-    sa.Column("message", sa.Text, nullable=False),
+    sa.Column("message", Text, nullable=False),
 )
 
 # Activities that are running now, so that a lease's next holder can wait for them.
@@ -114,9 +124,9 @@ work = sa.Table(
     "work",
     metadata,
     _of_operation(primary_key=True),
-    sa.Column("activity", sa.Text, primary_key=True),
+    sa.Column("activity", Text, primary_key=True),
     sa.Column("attempt", sa.Integer, primary_key=True, autoincrement=False),
-    sa.Column("note", sa.Text),
+    sa.Column("note", Text),
     sa.Column("expires_at", Moment, nullable=False),
 )
 
@@ -124,8 +134,8 @@ cordons = sa.Table(
     "cordons",
     metadata,
     _of_cluster(primary_key=True),
-    sa.Column("node_uid", sa.Text, primary_key=True),
-    sa.Column("node", sa.Text, nullable=False),
+    sa.Column("node_uid", Text, primary_key=True),
+    sa.Column("node", Text, nullable=False),
     _of_operation(),
     sa.Column("disturbed", sa.Boolean, nullable=False),
 )
@@ -134,25 +144,25 @@ machines = sa.Table(
     "machines",
     metadata,
     _of_cluster(primary_key=True),
-    sa.Column("name", sa.Text, primary_key=True),
-    sa.Column("id", sa.Text, nullable=False),
-    sa.Column("pool", sa.Text, nullable=False),
+    sa.Column("name", Text, primary_key=True),
+    sa.Column("id", Text, nullable=False),
+    sa.Column("pool", Text, nullable=False),
     sa.Column("slot", sa.Integer, nullable=False),
     sa.Column("roles", sa.JSON, nullable=False),
-    sa.Column("driver", sa.Text, nullable=False),
-    sa.Column("version", sa.Text, nullable=False),
-    sa.Column("membership", sa.Text, nullable=False),
+    sa.Column("driver", Text, nullable=False),
+    sa.Column("version", Text, nullable=False),
+    sa.Column("membership", Text, nullable=False),
 )
 
 snapshots = sa.Table(
     "snapshots",
     metadata,
     _of_cluster(primary_key=True),
-    sa.Column("name", sa.Text, primary_key=True),
-    sa.Column("location", sa.Text, nullable=False),
+    sa.Column("name", Text, primary_key=True),
+    sa.Column("location", Text, nullable=False),
     sa.Column("size", sa.BigInteger, nullable=False),
-    sa.Column("sha256", sa.Text, nullable=False),
-    sa.Column("version", sa.Text),
+    sa.Column("sha256", Text, nullable=False),
+    sa.Column("version", Text),
     sa.Column("taken_at", Moment, nullable=False),
     sa.Column("verified_at", Moment),
     sa.Column("keys", sa.BigInteger),
@@ -162,7 +172,7 @@ secrets = sa.Table(
     "secrets",
     metadata,
     _of_cluster(primary_key=True),
-    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("name", Text, primary_key=True),
     sa.Column("sealed", sa.LargeBinary, nullable=False),
 )
 
@@ -172,17 +182,17 @@ audit = sa.Table(
     sa.Column("id", sa.Integer, primary_key=True),
     sa.Column("at", Moment, nullable=False),
     _of_cluster(),
-    sa.Column("operation_uid", sa.Text),
+    sa.Column("operation_uid", Text),
     *_author(),
-    sa.Column("action", sa.Text, nullable=False),
+    sa.Column("action", Text, nullable=False),
 )
 
 processes = sa.Table(
     "processes",
     metadata,
-    sa.Column("id", sa.Text, primary_key=True),
-    sa.Column("role", sa.Text, nullable=False),
-    sa.Column("host", sa.Text, nullable=False),
-    sa.Column("home_id", sa.Text, nullable=False),
+    sa.Column("id", Text, primary_key=True),
+    sa.Column("role", Text, nullable=False),
+    sa.Column("host", Text, nullable=False),
+    sa.Column("home_id", Text, nullable=False),
     sa.Column("expires_at", Moment, nullable=False),
 )
