@@ -33,6 +33,8 @@ class Supervised:
     run: Run
     child: subprocess.Popen[bytes] | None = None
     """None for a process adopted from an earlier supervisor."""
+    watched: bool = False
+    """It was ours a moment ago, so its process group cannot have become another's."""
     not_before: float = 0
     kill_at: float | None = None
 
@@ -53,7 +55,7 @@ class Supervised:
         except OSError as error:
             self._failed(explain(error).rstrip("."), quickly=True)
         else:
-            self.run.process = Pid.of(self.child.pid)
+            self.run.process, self.watched = Pid.of(self.child.pid), True
 
     def stop(self) -> None:
         if self.kill_at is None:
@@ -67,14 +69,15 @@ class Supervised:
         if process is None:
             return
         if self.child.poll() is None if self.child else process.alive:
+            self.watched = True
             age = time.time() - process.started
             if self.run.failures and age > QUICK_EXIT_SECONDS:
                 self.run.failures = 0
             return
-        if self.child:
+        if self.watched:
             # Whatever it had started, such as a scratch etcd, is still in its process group.
             self._signal(signal.SIGKILL)
-        self.child, self.run.process = None, None
+        self.child, self.run.process, self.watched = None, None, False
         if unit and self.kill_at is None:
             log.warning("%s exited", unit.name)
             quickly = time.time() - process.started < QUICK_EXIT_SECONDS

@@ -26,6 +26,10 @@ async def running(
         raise BoatyardError(
             f"The program {argv[0]} is missing. `boatyard doctor` says how to get it back."
         ) from None
+    except OSError as error:
+        raise BoatyardError(
+            f"The program {argv[0]} does not start: {error.strerror}. See `boatyard doctor`."
+        ) from None
     try:
         yield process
     finally:

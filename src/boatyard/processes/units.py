@@ -47,16 +47,21 @@ class Pid:
 
     pid: int
     started: float
+    birth: str = ""
+    """On Linux, where `started` moves when the clock is set: the boot, and the tick since."""
 
     @classmethod
     def of(cls, pid: int) -> Self:
-        return cls(pid, psutil.Process(pid).create_time())
+        return cls(pid, psutil.Process(pid).create_time(), _birth(pid))
 
     @property
     def alive(self) -> bool:
         try:
             process = psutil.Process(self.pid)
-            same = abs(process.create_time() - self.started) < 2
+            if self.birth:
+                same = _birth(self.pid) == self.birth
+            else:
+                same = abs(process.create_time() - self.started) < 2
             return same and process.status() != psutil.STATUS_ZOMBIE
         except psutil.Error:
             return False
@@ -117,6 +122,15 @@ class Units:
 
     def record_supervisor(self, process: Pid) -> None:
         _write(self._supervisor_file, asdict(process))
+
+
+def _birth(pid: int) -> str:
+    try:
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        after_name = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2]
+    except OSError:
+        return ""
+    return f"{boot}/{int(after_name.split()[19])}"
 
 
 def _read(path: Path) -> Any:
