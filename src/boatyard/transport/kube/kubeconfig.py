@@ -1,18 +1,27 @@
 """Kubeconfigs that stand alone: one context, and no reference to a file."""
 
 import base64
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
 
-from boatyard.errors import BadInput, NotFound, explain
+from boatyard.errors import BadInput, NotFound
 
 LARGEST = 4 << 20
 FILE_KEYS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 Entry = dict[str, Any]
+
+
+class _Constructor(SafeConstructor):
+    """Leaves a token's expiry as the text that it is to kubectl."""
+
+
+_Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_scalar)
 
 
 def extract(files: Sequence[tuple[Path, bytes]], context: str | None) -> Entry:
@@ -25,7 +34,7 @@ def extract(files: Sequence[tuple[Path, bytes]], context: str | None) -> Entry:
             for kind, entries in named.items():
                 for entry in document.get(f"{kind}s") or ():
                     entries.setdefault(
-                        str(entry["name"]), _anchored(entry[kind] or {}, path.parent)
+                        str(entry["name"]), _anchored(entry.get(kind) or {}, path.parent)
                     )
         except (AttributeError, KeyError, TypeError):
             raise BadInput(f"{path} is not a kubeconfig: it needs clusters and contexts.") from None
@@ -40,7 +49,13 @@ def extract(files: Sequence[tuple[Path, bytes]], context: str | None) -> Entry:
     kubeconfig["contexts"] = [{"name": context, "context": chosen}]
     for kind in ("cluster", "user") if chosen.get("user") else ("cluster",):
         name = chosen[kind] = str(chosen.get(kind))
-        kubeconfig[f"{kind}s"] = [{"name": name, kind: _inlined(_pick(named, kind, name))}]
+        kubeconfig[f"{kind}s"] = [
+            {"name": name, kind: _inlined(_pick(named, kind, name), f"{kind} {name}")}
+        ]
+    try:
+        json.dumps(kubeconfig)
+    except (TypeError, ValueError):
+        raise BadInput(f"Context {context} holds a value that is not plain text.") from None
     return kubeconfig
 
 
@@ -57,7 +72,7 @@ def check_self_contained(kubeconfig: Entry) -> None:
             f"The kubeconfig refers to a file ({paths[0]}). Send it with its data inline."
         )
     if not server.startswith(("https://", "http://")):
-        raise BadInput(f"The kubeconfig's server '{server}' is not an https:// address.")
+        raise BadInput("The kubeconfig's server is not an https:// address.")
 
 
 def server_of(kubeconfig: Entry) -> str:
@@ -67,9 +82,11 @@ def server_of(kubeconfig: Entry) -> str:
 def _parse(path: Path, data: bytes) -> Any:
     if len(data) > LARGEST:
         raise BadInput(f"{path} is over {LARGEST >> 20} MiB, which is too large for a kubeconfig.")
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = _Constructor
     try:
-        return YAML(typ="safe", pure=True).load(data) or {}
-    except YAMLError as error:
+        return yaml.load(data) or {}
+    except (YAMLError, ValueError, RecursionError) as error:
         # Only the place: the parser's own message quotes the line, which may hold a key.
         mark = getattr(error, "problem_mark", None)
         raise BadInput(f"{path}{f':{mark.line + 1}' if mark else ''} is not valid YAML.") from None
@@ -83,21 +100,35 @@ def _pick(named: dict[str, dict[str, Entry]], kind: str, name: str) -> Entry:
 
 def _anchored(entry: Entry, folder: Path) -> Entry:
     """Paths are relative to the file that names them. Extensions are other tools' notes."""
-    entry = {key: value for key, value in entry.items() if key != "extensions" and value != ""}
+    entry = {
+        k: value for k, value in entry.items() if k != "extensions" and value not in ("", None)
+    }
     if "/" in (entry.get("exec") or {}).get("command", ""):
         entry["exec"]["command"] = str(folder.absolute() / entry["exec"]["command"])
     return entry | {key: folder / entry[key] for key in FILE_KEYS if entry.get(key)}
 
 
-def _inlined(entry: Entry) -> Entry:
+def _inlined(entry: Entry, owner: str) -> Entry:
     for key in FILE_KEYS:
         inline = "token" if key == "tokenFile" else f"{key}-data"
         if (path := entry.pop(key, None)) and inline not in entry:
             try:
-                data = path.read_bytes()
-            except OSError as error:
-                raise BadInput(f"The kubeconfig's {key} cannot be read: {explain(error)}") from None
-            entry[inline] = (
-                data.strip() if key == "tokenFile" else base64.b64encode(data)
-            ).decode()
+                data = _read(path)
+                text = data.strip() if key == "tokenFile" else base64.b64encode(data)
+                entry[inline] = text.decode()
+            except (OSError, ValueError) as error:
+                # Not the path, which is the secret itself when that is put under the wrong key.
+                cause = error.strerror if isinstance(error, OSError) else "it is not a small text"
+                raise BadInput(
+                    f"The {key} of {owner} in the kubeconfig cannot be read: {cause}. "
+                    f"Name a file there, or put its content under {inline}."
+                ) from None
     return entry
+
+
+def _read(path: Path) -> bytes:
+    with path.open("rb") as file:
+        data = file.read(LARGEST + 1)
+    if len(data) > LARGEST:
+        raise ValueError
+    return data
