@@ -154,6 +154,12 @@ def test_new_nodes_keep_their_pools_live_version_in_mid_upgrade(upgraded, expect
     assert steps(plan) == [f"add {each}" for each in expected]
 
 
+def test_control_plane_nodes_that_leave_first_hold_no_new_pool_back():
+    world = World.running(document("1.33", 2, None)).change("control-1", version="1.34.4")
+    plan = world.plan("apply", document("1.34", 1, 1))
+    assert steps(plan) == ["remove control-2", "add workers-1 1.34.4"]
+
+
 def test_an_upgrade_does_not_leave_behind_a_pool_that_is_still_being_dropped():
     plan = World.running(document(workers=1)).plan("upgrade", document("1.34", workers=None))
     assert steps(plan) == ["upgrade control-1 1.34.4", "upgrade workers-1 1.34.4"]

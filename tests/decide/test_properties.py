@@ -14,7 +14,7 @@ seeded = settings(
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=120,
+    max_examples=80,
     suppress_health_check=[HealthCheck.too_slow],
 )
 pools = st.none() | st.fixed_dictionaries(

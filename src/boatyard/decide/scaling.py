@@ -30,25 +30,28 @@ def scaling_steps(
 ) -> list[Step]:
     """Control plane first; and workers join before others leave, so that pods have a place."""
     control, joining, leaving = [], [], []
+    present = state.nodes
     for pool in with_dropped_pools(cluster, state):
         nodes = [node for node in state.pool(pool.name) if node.machine]
         staying = [node for node in nodes if node.membership is not Membership.LEAVING]
         staying.sort(key=lambda node: _worth(node, state), reverse=True)
         kept, excess = staying[: pool.count], staying[pool.count :]
+        going = [n.name for n in nodes if n.membership is Membership.LEAVING]
+        going += (node.name for node in reversed(excess))
+        if controls(pool):
+            # These are gone before anything joins, so they hold no newcomer back.
+            present = [node for node in present if node.name not in going]
 
         unfinished = sorted(
             (n.name for n in kept if n.membership is Membership.JOINING), key=ordinal
         )
         new = islice(fresh_names(cluster.metadata.name, pool.name, ever), pool.count - len(kept))
-        version = str(joining_version(pool.name, state.nodes) or first_version)
+        version = str(joining_version(pool.name, present) or first_version)
         adds = [
             Step(action=Action.ADD, pool=pool.name, nodes=batch, version=version)
             for batch in batches([*unfinished, *new], 1 if controls(pool) else JOINING_AT_ONCE)
         ]
-        removals = [
-            Step(action=Action.REMOVE, pool=pool.name, nodes=[node.name])
-            for node in [*(n for n in nodes if n.membership is Membership.LEAVING), *excess[::-1]]
-        ]
+        removals = [Step(action=Action.REMOVE, pool=pool.name, nodes=[name]) for name in going]
         if controls(pool):
             control += removals + adds
         else:
@@ -114,11 +117,12 @@ def role_findings(cluster: Cluster, state: ClusterState) -> Iterator[Finding]:
 
 
 def with_dropped_pools(cluster: Cluster, state: ClusterState) -> list[Pool]:
+    """The spec's pools and those that only have nodes left; the control plane first."""
     pools = {pool.name: pool for pool in cluster.spec.pools}
     for node in state.nodes:
         if node.machine and node.machine.pool not in pools:
             pools[node.machine.pool] = Pool(name=node.machine.pool, roles=node.roles, count=0)
-    return list(pools.values())
+    return sorted(pools.values(), key=lambda pool: not controls(pool))
 
 
 def _worth(node: Node, state: ClusterState) -> tuple[bool, bool, bool, bool, int]:

@@ -69,7 +69,7 @@ def _hop_steps(
     leaders = {member.name for member in state.members if member.leader}
     has_workers = any(not node.controls for node in behind)
     canary_due = pace.canary and version not in pace.canaries_done
-    for pool in sorted(with_dropped_pools(cluster, state), key=lambda pool: not controls(pool)):
+    for pool in with_dropped_pools(cluster, state):
         names = [node.name for node in behind if node.pool == pool.name]
         names.sort(key=lambda name: name in leaders)
         if canary_due and names and not (controls(pool) and has_workers):
