@@ -6,6 +6,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
+from urllib.parse import quote
 
 import platformdirs
 
@@ -49,7 +50,8 @@ class Home:
 
     @property
     def database_url(self) -> str:
-        return os.environ.get("BOATYARD_DATABASE_URL") or f"sqlite:///{self.folder()}/boatyard.db"
+        given = os.environ.get("BOATYARD_DATABASE_URL", "").strip()
+        return given or f"sqlite:///{quote(str(self.folder()))}/boatyard.db"
 
     def _random(self, name: str) -> str:
         path = self.path / name

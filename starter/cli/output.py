@@ -63,10 +63,14 @@ def say_plan(plan: Json) -> None:
     for pod in plan["pods"]:
         say(f"  {pod['fate']}: {pod['pod']} {pod['why']}".rstrip())
     for finding in plan["findings"]:
-        text = (
-            f"  {finding['severity']} [{finding['id']}]: {finding['evidence']} {finding['remedy']}"
+        say(
+            f"  {finding_line(finding)}",
+            colour="red" if finding["severity"] == "blocker" else "yellow",
         )
-        say(text.rstrip(), colour="red" if finding["severity"] == "blocker" else "yellow")
+
+
+def finding_line(finding: Json) -> str:
+    return "{severity} [{id}]: {evidence} {remedy}".format_map(finding).rstrip()
 
 
 def is_blocked(plan: Json) -> bool:

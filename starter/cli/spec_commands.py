@@ -6,12 +6,20 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from boatyard.errors import BadInput, listing
+from boatyard.errors import BadInput, Refused, listing
 from boatyard.starter.cli import options as o
 from boatyard.starter.cli.connection import Api, Json, cluster_path
 from boatyard.starter.cli.following import raise_unless_well, see_through
 from boatyard.starter.cli.options import Format
-from boatyard.starter.cli.output import confirm, is_blocked, removed_nodes, say, say_json, say_plan
+from boatyard.starter.cli.output import (
+    confirm,
+    finding_line,
+    is_blocked,
+    removed_nodes,
+    say,
+    say_json,
+    say_plan,
+)
 
 app = typer.Typer()
 HAS_CHANGES = 3
@@ -132,6 +140,14 @@ def apply(
     }
     # All are planned before any starts, so that a bad one late in a file changes nothing.
     plans = [api.post("/plans/apply", {"spec": document, **how}) for document in documents]
+    if len(plans) > 1 and not queue and (blocked := list(filter(is_blocked, plans))):
+        raise Refused(
+            "\n".join(
+                f"{each['cluster']}: {finding_line(finding)}"
+                for each in blocked
+                for finding in each["findings"]
+            )
+        )
     if removed := [node for each in plans for node in removed_nodes(each)]:
         confirm(f"This drains and destroys {listing(removed)}.", yes)
     results = []

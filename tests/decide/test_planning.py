@@ -261,9 +261,12 @@ def test_the_control_pool_cannot_be_renamed():
     assert "control-pool-dropped" in blockers(World.running(cluster).plan("apply", renamed))
 
 
-def test_nothing_is_planned_for_a_cluster_that_cannot_be_seen():
+def test_only_a_restart_of_the_control_plane_is_planned_for_a_cluster_that_cannot_be_seen():
     world = World.running(document())
     world.reported = {"unreachable": "connection refused", "nodes": []}
-    for kind in ("apply", "scale", "upgrade", "remediate"):
+    for kind in ("apply", "scale", "upgrade"):
         plan = world.plan(kind, document("1.34", workers=1))
         assert (plan.steps, blockers(plan)) == ([], ["api-unreachable"])
+    assert words(world.plan("remediate", document())) == ["repair control-1"]
+    world.course = Course(repaired=["demo-control-1"])
+    assert blockers(world.plan("remediate", document())) == ["api-unreachable"]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from boatyard.decide import quorum, scaling, versions
-from boatyard.decide.repair import repair_steps
+from boatyard.decide.repair import repair_steps, revival_steps
 from boatyard.decide.upgrading import Pace, upgrade_plan
 from boatyard.model.plan import Action, Course, Finding, Plan, Step
 from boatyard.model.requests import (
@@ -35,6 +35,10 @@ def make_plan(request: Request, cluster: Cluster, facts: Facts, course: Course) 
         return Plan()
     founded = any(node.controls and node.membership is Membership.JOINED for node in state.nodes)
     if founded and (outage := outage_finding(state)):
+        if isinstance(request, RemediateRequest) and (
+            revival := revival_steps(state, request.node, course.repaired)
+        ):
+            return Plan(steps=revival)
         return Plan(findings=[outage])
     if isinstance(request, RemediateRequest):
         return Plan(steps=repair_steps(state, request.node, course.repaired))

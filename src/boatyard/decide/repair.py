@@ -13,6 +13,20 @@ def unhealthy(state: ClusterState) -> list[Node]:
     return [n for n in state.nodes if n.machine and (not n.ready or n.name in ailing)]
 
 
+def revival_steps(state: ClusterState, only: str | None, repaired: Sequence[str]) -> list[Step]:
+    """With the API down, only the control plane can be judged, and it can only be restarted.
+
+    Several members that have lost their quorum are left to a person. A lone one is just a node.
+    """
+    if len(state.members) > 1 and not quorum.has_quorum(state.members):
+        return []
+    control = [
+        node for node in state.nodes if node.controls and node.membership is Membership.JOINED
+    ]
+    steps = repair_steps(state.model_copy(update={"nodes": control}), only, repaired)
+    return steps[:1]
+
+
 def repair_steps(state: ClusterState, only: str | None, repaired: Sequence[str]) -> list[Step]:
     """One node at a time: dead etcd members, the rest of the control plane, then workers.
 

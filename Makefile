@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+CODE := src starter workflows activities worker
+
+.PHONY: demo install test test-slow lint bench histories
+
+demo: install
+	$(BIN)/boatyard demo
+
+# Compiled here because an editable install is not, and a command then starts a third slower.
+install: $(VENV)/.installed
+	@$(BIN)/python -m compileall -q $(CODE)
+
+test: $(VENV)/.dev install
+	$(BIN)/pytest -m "not slow"
+
+test-slow: $(VENV)/.dev install
+	$(BIN)/pytest -m slow
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: install
+	$(BIN)/python benchmarks/responsiveness.py
+
+histories: $(VENV)/.dev install
+	$(BIN)/python -m tests.workflows.record_histories
+
+$(VENV)/.installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Boatyard needs Python 3.11 or later. Name one with PYTHON=.")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(PIP) --editable .
+	@touch $@
+
+$(VENV)/.dev: $(VENV)/.installed
+	$(PIP) --editable '.[dev]'
+	@touch $@

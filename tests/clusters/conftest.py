@@ -1,0 +1,35 @@
+import pytest
+
+from tests.support.local import LocalCluster
+
+
+@pytest.fixture
+def local(yard):
+    """Makes clusters for a test that changes or damages them."""
+    made = []
+
+    def create(name, **spec):
+        made.append(LocalCluster(yard, name, **spec))
+        return made[-1].create()
+
+    yield create
+    for cluster in made:
+        cluster.run("delete", "--yes")
+
+
+@pytest.fixture(scope="module")
+def control_plane(yard, request):
+    cluster = LocalCluster(yard, request.module.__name__.rpartition("test_")[2], workers=2).create()
+    yield cluster
+    cluster.run("delete", "--yes")
+
+
+@pytest.fixture
+def shared(control_plane):
+    """A cluster that the tests of a module share, cleared after each."""
+    yield control_plane
+    for name in control_plane.cordoned():
+        control_plane.kubectl("uncordon", name)
+    control_plane.kubectl(
+        "delete", "deploy,ds,job,pdb,pods", "--all", "--force", "--grace-period=0"
+    )

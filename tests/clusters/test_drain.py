@@ -1,0 +1,100 @@
+"""Drains against real evictions, budgets and controllers."""
+
+import pytest
+
+from tests.support.local import bare_pod, budget, deployment, pod_spec, workload
+from tests.support.waiting import until
+
+pytestmark = pytest.mark.slow
+
+
+def apps_on(cluster, node):
+    pods = cluster.get("pods", f"--field-selector=spec.nodeName={node}")["items"]
+    return sorted(pod["metadata"]["labels"]["app"] for pod in pods)
+
+
+def test_kubectls_rules_refuse_before_the_cordon_and_flags_lift_them(shared):
+    node = shared.worker(1)
+    shared.make(
+        bare_pod("bare", node=node),
+        bare_pod("finished", node=node, annotations={"runtime": "0s"}),
+        deployment("cache", 1, node=node, volumes=[{"name": "scratch", "emptyDir": {}}]),
+        deployment("plain", 1, node=node),
+        workload("DaemonSet", "agent", pod_spec("agent")),
+    )
+    for app, count in (("bare", 1), ("cache", 1), ("plain", 1), ("agent", 2)):
+        shared.wait_ready(app, count)
+
+    refusal = shared.run("drain", node, "--no-ignore-daemonsets", status=1).stderr
+    for words in (
+        "default/bare has no controller",
+        "--delete-emptydir-data",
+        "--ignore-daemonsets",
+    ):
+        assert words in refusal
+    assert "finished" not in refusal
+    plan = shared.json("drain", node, "--dry-run", status=1)
+    assert [pod["fate"] for pod in plan["pods"]] == ["leave", "refuse", "refuse", "evict", "evict"]
+    assert (shared.cordoned(), len(apps_on(shared, node))) == ([], 5)
+
+    shared.run("drain", node, "--pod-selector", "app=plain")
+    assert apps_on(shared, node) == ["agent", "bare", "cache", "finished"]
+    shared.run("drain", node, "--force", "--delete-emptydir-data")
+    assert (shared.cordoned(), apps_on(shared, node)) == ([node], ["agent"])
+
+
+def test_a_blocked_drain_names_the_pod_and_the_budget_and_gives_the_node_back(shared):
+    node = shared.worker(1)
+    shared.make(deployment("lone", 1, node=node), budget("never", "lone", minAvailable=1))
+    shared.wait_ready("lone", 1)
+    pod = shared.names("pods")[0]
+    failure = shared.run("drain", node, "--timeout", "4s", status=1).stderr
+    assert f"default/{pod} is blocked: the disruption budget never needs 1" in failure
+    assert (shared.cordoned(), shared.names("pods")) == ([], [pod])
+
+    shared.run("drain", node, "--disable-eviction")
+    assert pod not in shared.names("pods")
+
+
+def test_a_pod_under_two_budgets_fails_at_once_naming_both(shared):
+    """https://github.com/kubernetes/kubernetes/issues/75957"""
+    node = shared.worker(1)
+    budgets = [budget(name, "torn", maxUnavailable=1) for name in ("first", "second")]
+    shared.make(
+        deployment("torn", 1, node=node), *budgets, budget("other", "else", maxUnavailable=1)
+    )
+    shared.wait_ready("torn", 1)
+    failure = shared.run("drain", node, status=1).stderr
+    assert (
+        f"default/{shared.names('pods')[0]} is under several disruption budgets (first, second)"
+        in failure
+    )
+
+
+def test_a_drain_waits_for_termination_unless_the_grace_period_is_cut(yard, shared):
+    node = shared.worker(2)
+    slow = {"annotations": {"shutdown": "1h"}, "terminationGracePeriodSeconds": 3600}
+    shared.make(deployment("slow", 1, node=node, **slow))
+    shared.wait_ready("slow", 1)
+    yard.waits_for(shared.start("drain", node), "is terminating")
+    shared.run("cancel")
+    shared.wait_ready("slow", 1)
+    shared.run("drain", node, "--grace-period", "1")
+    assert apps_on(shared, node) == []
+
+
+def test_pods_are_not_forced_off_a_node_that_is_only_silent(shared):
+    """https://github.com/kubernetes-sigs/cluster-api/issues/13508"""
+    node = shared.worker(2)
+    shared.make(deployment("writer", 1, node=node, terminationGracePeriodSeconds=1))
+    shared.wait_ready("writer", 1)
+    shared.run("machine stop", node, "--kubelet", "--yes")
+    until(lambda: "NotReady" in shared.kubectl("get", "node", node))
+    assert shared.json("machine list")[2]["powered"]
+
+    failure = shared.run("drain", node, "--timeout", "3s", status=1).stderr
+    assert "cannot finish terminating, because the node is not Ready" in failure
+    shared.run("drain", node, "--skip-wait-for-delete-timeout", "1")
+    assert apps_on(shared, node) == ["writer"]
+    shared.run("remediate")
+    until(lambda: apps_on(shared, node) == [])

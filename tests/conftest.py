@@ -1,0 +1,51 @@
+import itertools
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support.memory import MemoryCluster  # noqa: E402
+from tests.support.yard import Yard  # noqa: E402
+
+_numbers = itertools.count(1)
+
+
+@pytest.fixture(scope="session")
+def yard(tmp_path_factory):
+    """An embedded stack that tests share, each with clusters of its own."""
+    shared = Yard(tmp_path_factory.mktemp("yard"))
+    try:
+        shared.run("up")
+        yield shared
+    finally:
+        shared.run("down")
+
+
+@pytest.fixture
+def own_yard(tmp_path):
+    """A home in which nothing has been started."""
+    own = Yard(tmp_path)
+    yield own
+    own.run("down")
+
+
+@pytest.fixture
+def describe(yard):
+    """Describes an in-memory cluster that is not yet created."""
+    return lambda **spec: MemoryCluster(yard, f"c{next(_numbers)}", **spec)
+
+
+@pytest.fixture
+def create(describe):
+    def created(**spec):
+        cluster = describe(**spec)
+        cluster.apply()
+        return cluster
+
+    return created
+
+
+@pytest.fixture
+def cluster(create):
+    """One control-plane node and three workers, in memory, at 1.33.1."""
+    return create()

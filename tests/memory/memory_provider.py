@@ -1,0 +1,211 @@
+"""A provider and a machine driver with no processes. They refuse what would hurt a real cluster."""
+
+import contextlib
+import json
+import uuid
+
+from memory_world import World
+
+from boatyard.decide.markings import wanted_markings
+from boatyard.decide.quorum import has_quorum
+from boatyard.errors import BoatyardError, Passing
+from boatyard.model.requests import Power
+from boatyard.model.state import ClusterState, Instance, Member, Node
+from boatyard.ports import Distribution, MachineDriver
+from boatyard.spec import Problem, Role
+from boatyard.spec.values import Version
+
+VERSIONS = [Version.parse(text) for text in ("1.31.1", "1.32.1", "1.33.1", "1.33.2", "1.34.1")]
+
+
+def refuse_unless(condition, complaint):
+    if not condition:
+        raise BoatyardError(f"Unsafe: {complaint}")
+
+
+def members(state):
+    return [
+        Member(name=name, healthy=state["machines"].get(name, {}).get("powered", False))
+        for name in state["members"]
+    ]
+
+
+def control_versions(state):
+    return sorted(Version.parse(state["machines"][name]["version"]) for name in state["members"])
+
+
+class MemoryApi:
+    def __init__(self, world):
+        self.world = world
+
+    def _state(self):
+        state = self.world.read()
+        if not has_quorum(members(state)):
+            raise Passing("The API does not answer.")
+        return state
+
+    async def version(self):
+        return str(control_versions(self._state())[0])
+
+    async def nodes(self):
+        state, nodes = self._state(), []
+        for name, node in state["nodes"].items():
+            machine = state["machines"].get(name, {})
+            up = machine.get("powered") and machine["kubelet"]
+            facts = {"version": machine.get("version"), "problem": None if up else "is not Ready"}
+            nodes.append(Node(name=name, **node, **facts))
+        return nodes
+
+    async def node(self, name):
+        return next((node for node in await self.nodes() if node.name == name), None)
+
+    async def set_cordon(self, node, *, cordoned, by=None):
+        async with self.world.change("cordon" if cordoned else "uncordon", node.name) as state:
+            state["nodes"][node.name].update(cordoned=cordoned, cordoned_by=by)
+
+    async def configure(self, node, pool):
+        async with self.world.change("configure", node.name) as state:
+            wanted = wanted_markings(node, pool)
+            taints = [taint.model_dump() for taint in wanted.taints]
+            state["nodes"][node.name].update(
+                labels=wanted.labels, taints=taints, managed=wanted.managed
+            )
+
+    async def judge_pods(self, node, policy):
+        return []
+
+    async def drain(self, node, policy, watcher):
+        async with self.world.change("drain", node.name, watcher) as state:
+            refuse_unless(state["nodes"][node.name]["cordoned"], "drained without a cordon")
+
+    async def purge(self, node):
+        async with self.world.change("purge", node.name) as state:
+            powered = state["machines"].get(node.name, {}).get("powered")
+            refuse_unless(not powered, "forced pods off a machine that is on")
+            state["nodes"].pop(node.name, None)
+
+
+class MemoryDistribution(Distribution):
+    default_driver = "memory"
+
+    def _world(self, cluster):
+        return World(self.environment.home, cluster.name)
+
+    @classmethod
+    def validate(cls, cluster):
+        wanted = Version.parse(cluster.spec.version or "0.0")
+        if not any(version.satisfies(wanted) for version in VERSIONS):
+            choices = f"Use one of: {', '.join(map(str, VERSIONS))}."
+            yield Problem(("spec", "version"), f"there is no Kubernetes {wanted}.", choices)
+
+    async def versions(self, cluster):
+        return VERSIONS
+
+    async def observe(self, cluster):
+        api = MemoryApi(self._world(cluster))
+        etcd = members(api.world.read())
+        try:
+            return ClusterState(version=await api.version(), nodes=await api.nodes(), members=etcd)
+        except Passing as error:
+            return ClusterState(unreachable=str(error), members=etcd)
+
+    async def access(self, cluster):
+        return {"kind": "Config"}
+
+    def connect(self, cluster):
+        return contextlib.nullcontext(MemoryApi(self._world(cluster)))
+
+    async def stage(self, cluster, version, watcher):
+        async with self._world(cluster).change("stage", version, watcher):
+            pass
+
+    async def start_node(self, cluster, machine, pool):
+        async with self._world(cluster).change("start", machine.name) as state:
+            refuse_unless(f"stage {machine.version}" in state["calls"], "started before staging")
+            state["machines"][machine.name].update(kubelet=True, version=machine.version)
+            state["nodes"].setdefault(machine.name, {"uid": str(uuid.uuid4()), "cordoned": False})
+            if Role.ETCD in machine.roles and machine.name not in state["members"]:
+                refuse_unless(all(m.healthy for m in members(state)), "joined an ailing etcd")
+                state["members"].append(machine.name)
+
+    async def probe(self, cluster, machine):
+        box = self._world(cluster).read()["machines"][machine.name]
+        return None if box["powered"] and box["kubelet"] else f"the kubelet of {machine.name}"
+
+    async def converge_node(self, cluster, machine, version):
+        async with self._world(cluster).change("converge", machine.name) as state:
+            box, wanted = state["machines"][machine.name], Version.parse(version)
+            ceiling = control_versions(state)[0].minor + (machine.name in state["members"])
+            refuse_unless(wanted.minor <= ceiling, "broke version skew")
+            refuse_unless(state["nodes"][machine.name]["cordoned"], "upgraded without a cordon")
+            refuse_unless(f"drain {machine.name}" in state["calls"], "upgraded without a drain")
+            if box["version"] != version:
+                box.update(version=version, kubelet=not box.get("fragile"))
+                state["calls"].append(f"installed {machine.name} {version}")
+
+    async def restart_node(self, cluster, machine):
+        async with self._world(cluster).change("restart", machine.name) as state:
+            box = state["machines"][machine.name]
+            box["kubelet"] = not box.get("hopeless")
+
+    async def leave(self, cluster, machine):
+        async with self._world(cluster).change("leave", machine.name) as state:
+            state["members"] = [name for name in state["members"] if name != machine.name]
+            refuse_unless(has_quorum(members(state)), "lost quorum")
+
+    async def dismantle(self, cluster):
+        async with self._world(cluster).change("dismantle") as state:
+            state.update(nodes={}, members=[])
+
+    async def save_snapshot(self, cluster):
+        async with self._world(cluster).change("save") as state:
+            content = json.dumps({"data": state["data"], "nodes": state["nodes"]})
+        yield content.encode()
+
+    async def verify_snapshot(self, cluster, snapshot):
+        return len((await _read(snapshot))["nodes"])
+
+    def restore_steps(self, cluster):
+        return ["Load the snapshot"]
+
+    async def restore(self, cluster, step, snapshot, token):
+        saved = await _read(snapshot())
+        async with self._world(cluster).change("restore") as state:
+            survivors = {name: state["nodes"][name] for name in state["machines"]}
+            state.update(data=saved["data"], nodes=survivors | saved["nodes"])
+
+
+class MemoryDriver(MachineDriver):
+    def _world(self, cluster):
+        return World(self.environment.home, cluster.name)
+
+    async def ensure(self, cluster, machine):
+        async with self._world(cluster).change("ensure", machine.name) as state:
+            new = {"id": machine.id, "powered": True, "kubelet": False}
+            box = state["machines"].setdefault(machine.name, new)
+            refuse_unless(box["id"] == machine.id, "made a second machine of one name")
+
+    async def instances(self, cluster):
+        boxes = self._world(cluster).read()["machines"].values()
+        return [Instance(id=box["id"], powered=box["powered"]) for box in boxes]
+
+    async def power(self, cluster, machine, to, token):
+        async with self._world(cluster).change(f"power-{to}", machine.name) as state:
+            box = state["machines"][machine.name]
+            if box.get("wrecked") and to is Power.START:
+                raise BoatyardError(f"{machine.name} does not power on.")
+            box["powered"] = to not in (Power.STOP, Power.WRECK)
+            box["kubelet"] = to in (Power.START, Power.REBOOT)
+            box["wrecked"] = box.get("wrecked") or to is Power.WRECK
+
+    async def destroy(self, cluster, instance_id):
+        world = self._world(cluster)
+        names = [name for name, box in world.read()["machines"].items() if box["id"] == instance_id]
+        for name in names:
+            async with world.change("destroy", name) as state:
+                del state["machines"][name]
+                state["members"] = [member for member in state["members"] if member != name]
+
+
+async def _read(snapshot):
+    return json.loads(b"".join([chunk async for chunk in snapshot]))

@@ -1,0 +1,23 @@
+from tests.memory.memory_world import World
+from tests.support.waiting import until
+from tests.support.yard import Handle
+
+
+class MemoryCluster(Handle):
+    def __init__(self, yard, name, version="1.33.1", **spec):
+        super().__init__(yard, name, "memory", version, **spec)
+        self.world = World(yard.home, name)
+
+    def start_held(self, call, command, *arguments):
+        """Start an operation, and return once it is stuck in a call."""
+        self.world.inject(call, "hold")
+        before = len(self.world.calls("held"))
+        operation = self.start(command, *arguments)
+        until(lambda: f"held {call}" in self.world.calls("held")[before:], call)
+        return operation
+
+    def installs(self):
+        """Each change of a node's programs, in order, without the cluster's name."""
+        return [
+            call.removeprefix(f"installed {self.name}-") for call in self.world.calls("installed")
+        ]

@@ -1,0 +1,32 @@
+import base64
+import json
+
+import psutil
+
+from tests.support.histories import decoded, histories
+
+
+def secrets_of(yard, kubeconfig):
+    """Each in the forms in which it could leak."""
+    key = kubeconfig["users"][0]["user"]["client-key-data"]
+    pems = [base64.b64decode(key).decode()]
+    pems += [path.read_text() for path in yard.home.path.glob("local/*/pki/*.key")]
+    return [
+        yard.home.token,
+        yard.home.master_key,
+        key[60:120],
+        *(pem.splitlines()[1] for pem in pems),
+    ]
+
+
+def places_that_leak(yard, secrets):
+    home = yard.home.path
+    places = {history.workflow_id: decoded(history) for history in histories(yard)}
+    assert any("ticket" in text for text in places.values()), "payloads were not decoded"
+    files = [*home.rglob("*.log"), *home.glob("*.db*"), *home.glob("units/*.json")]
+    places |= {str(path): path.read_bytes().decode("latin-1") for path in files}
+    places["output"] = "".join(yard.printed)
+    places["arguments"] = json.dumps(
+        [psutil.Process(each.pid).cmdline() for each in yard.processes()]
+    )
+    return [name for name, text in places.items() if any(secret in text for secret in secrets)]

@@ -1,0 +1,177 @@
+"""Drives one Boatyard home through the installed command, as a user does."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+from boatyard.errors import Passing
+from boatyard.home import Home, cache_folder
+from boatyard.processes.units import Units
+from boatyard.starter.cli.connection import Api, cluster_path
+from boatyard.worker.stack import GROUP, Stack
+from tests.support import programs
+from tests.support.waiting import until
+
+ROOT = Path(__file__).parents[2]
+BOATYARD = str(Path(sys.executable).with_name("boatyard"))
+ENDED = ("succeeded", "failed", "canceled")
+
+
+def clean_environment(**settings):
+    """The caller's own Boatyard and Temporal stay out of reach; its download settings do not."""
+    shared = ("BOATYARD_CHANNEL", "BOATYARD_PROGRAMS")
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if name in shared or not name.startswith(("BOATYARD_", "TEMPORAL_", "KUBECONFIG"))
+    }
+    inherited.pop("CI", None)
+    return inherited | {"BOATYARD_CACHE": str(cache_folder())} | settings
+
+
+class Yard:
+    def __init__(self, folder, **settings):
+        self.folder, self.home = folder, Home(folder / "my home 100%")
+        self.env = clean_environment(
+            BOATYARD_HOME=str(self.home.path), PYTHONPATH=str(ROOT / "tests" / "memory"), **settings
+        )
+        self.printed = []
+
+    def run(self, *arguments, status=0, stdin="", **env):
+        done = subprocess.run(
+            [BOATYARD, *map(str, arguments)],
+            env=self.env | env,
+            cwd=self.folder,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        done.text = done.stdout + done.stderr
+        if "kubeconfig" not in arguments:
+            self.printed.append(done.text)
+        assert done.returncode == status, done.text
+        assert "Traceback" not in done.text or "--debug" in arguments
+        return done
+
+    def spawn(self, *arguments, **env):
+        return subprocess.Popen(
+            [BOATYARD, *map(str, arguments)],
+            env=self.env | env,
+            cwd=self.folder,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    def json(self, *arguments, **how):
+        return json.loads(self.run(*arguments, "-o", "json", **how).stdout)
+
+    @property
+    def api(self):
+        if url := self.env.get("BOATYARD_URL"):
+            return Api(url, self.env["BOATYARD_TOKEN"])
+        return Api(Stack.of(self.home).api, self.home.token, self.home)
+
+    @property
+    def temporal_address(self):
+        return self.env.get("TEMPORAL_ADDRESS") or Stack.of(self.home).temporal
+
+    def temporal(self, *arguments):
+        """Temporal's own CLI, with no help from Boatyard."""
+        argv = [programs.temporal(), *arguments, f"--address={self.temporal_address}"]
+        done = subprocess.run(argv, env=self.env, capture_output=True, text=True, check=False)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def signal(self, operation, name, *data):
+        given = [f"--input={json.dumps(each)}" for each in data]
+        self.temporal("workflow", "signal", "-w", operation["workflowId"], "--name", name, *given)
+
+    def process(self, unit, group=GROUP):
+        return Units(self.home).runs(group)[unit].process
+
+    def processes(self):
+        units = Units(self.home)
+        runs = [run for group in units.groups() for run in units.runs(group).values()]
+        return [
+            process for process in [units.supervisor, *(run.process for run in runs)] if process
+        ]
+
+    def kill(self, unit):
+        victim = self.process(unit)
+        os.kill(victim.pid, signal.SIGKILL)
+        until(lambda: self.process(unit) not in (None, victim), f"another {unit}")
+
+    def look(self, operation):
+        """The operation as it is now, or None while the API is down."""
+        with contextlib.suppress(Passing):
+            return self.api.call_once("GET", f"/operations/{operation['id']}", None)["operation"]
+
+    def wait(self, operation, state=None, holds=lambda _: True):
+        def reached():
+            seen = self.look(operation)
+            fits = seen and state in (None, seen["state"]) and holds(seen)
+            assert fits or not seen or seen["state"] not in ENDED, seen
+            return fits and seen
+
+        return until(reached, f"{operation['workflowId']} to be {state}", seconds=240)
+
+    def waits_for(self, operation, words):
+        return self.wait(operation, holds=lambda seen: words in (seen["waitingFor"] or ""))
+
+    def events(self, operation):
+        return [
+            event["message"] for event in self.api.get(f"/operations/{operation['id']}")["events"]
+        ]
+
+
+class Handle:
+    """One cluster of a yard."""
+
+    def __init__(self, yard, name, provider, version, control=1, workers=3, **spec):
+        self.yard, self.name = yard, name
+        pools = [
+            {"name": "control", "roles": ["etcd", "control-plane"], "count": control},
+            {"name": "workers", "roles": ["worker"], "count": workers},
+        ]
+        self.spec = {"provider": provider, "version": version, "pools": pools, **spec}
+
+    @property
+    def file(self):
+        path = self.yard.folder / f"{self.name}.json"
+        header = {"apiVersion": "boatyard/v1", "kind": "Cluster", "metadata": {"name": self.name}}
+        path.write_text(json.dumps(header | {"spec": self.spec}, indent=1))
+        return path
+
+    def worker(self, number):
+        return f"{self.name}-workers-{number}"
+
+    def control(self, number):
+        return f"{self.name}-control-{number}"
+
+    def apply(self, *arguments, **how):
+        return self.yard.run("apply", "-f", self.file, *arguments, **how)
+
+    def run(self, command, *arguments, **how):
+        return self.yard.run(*command.split(), self.name, *arguments, **how)
+
+    def json(self, command, *arguments, **how):
+        return self.yard.json(*command.split(), self.name, *arguments, **how)
+
+    def start(self, command, *arguments):
+        return self.json(command, *arguments, "--no-wait", "--yes")
+
+    def status(self):
+        return self.yard.api.get(cluster_path("default", self.name))
+
+    def nodes(self, key):
+        return {node["name"]: node[key] for node in self.status()["nodes"]}
+
+    def cordoned(self):
+        return [name for name, cordoned in self.nodes("cordoned").items() if cordoned]

@@ -1,0 +1,84 @@
+"""Records the histories of this version. Those of released versions stay as they are."""
+
+import gzip
+import json
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from boatyard import __version__
+from tests.support.foreground import short_history_yard
+from tests.support.histories import histories
+from tests.support.memory import MemoryCluster
+
+HISTORIES = Path(__file__).with_name("histories")
+OF_THIS_MACHINE = ("identity", "workerIdentity", "stackTrace")
+
+
+def run_every_workflow(yard):
+    cluster = MemoryCluster(yard, "demo", workers=2, remediation={"restartTimeout": "3s"})
+    cluster.apply()
+    cluster.run("snapshot create", "--name", "good")
+    cluster.run("snapshot verify", "good")
+
+    held = f"drain {cluster.worker(1)}"
+    upgrade = cluster.start_held(held, "upgrade", "--to", "1.33.2")
+    yard.waits_for(upgrade, held)
+    cluster.run("cancel")
+    cluster.run("upgrade", "--to", "1.33.2", "--drain-timeout", "3s", status=1)
+    cluster.world.clear(held)
+    yard.wait(cluster.start("upgrade", "--to", "1.33.2", "--approval", "plan"), "awaiting-approval")
+    cluster.run("reject")
+
+    upgrade = cluster.start("upgrade", "--to", "1.33.2", "--approval", "canary")
+    yard.wait(upgrade, "awaiting-approval")
+    cluster.run("pause")
+    cluster.run("approve")
+    cluster.world.set_machine(cluster.worker(2), kubelet=False, hopeless=True)
+    cluster.run("resume")
+    yard.waits_for(upgrade, "a check to pass")
+    cluster.run("remediate")
+    yard.wait(upgrade, "succeeded")
+
+    cluster.run("machine reboot", cluster.worker(1), "--yes")
+    drain = cluster.start_held(held, "drain", cluster.worker(1))
+    yard.waits_for(cluster.start("uncordon", cluster.worker(1), "--queue"), drain["workflowId"])
+    cluster.world.clear(held)
+    cluster.run("scale", "workers", 1, "--yes", "--queue")
+    cluster.spec["version"], cluster.spec["pools"][1]["labels"] = "1.34", {"tier": "web"}
+    cluster.apply()
+    cluster.run("restore", "good", "--yes")
+    for snapshot in cluster.json("snapshot list"):
+        cluster.run("snapshot delete", snapshot["name"], "--yes")
+    cluster.run("delete", "--yes")
+
+    parked = MemoryCluster(yard, "parked", workers=0)
+    parked.apply()
+    yard.wait(parked.start("upgrade", "--to", "1.34", "--approval", "batch"), "awaiting-approval")
+    parked.run("pause")
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder, short_history_yard(Path(folder)) as yard:
+        run_every_workflow(yard)
+        recorded = sorted(
+            histories(yard), key=lambda each: each.events[0].event_time.ToNanoseconds()
+        )
+    target, seen = HISTORIES / __version__, Counter()
+    target.mkdir(parents=True, exist_ok=True)
+    for old in target.iterdir():
+        old.unlink()
+    for history in recorded:
+        kind = history.events[0].workflow_execution_started_event_attributes.workflow_type.name
+        seen[kind] += 1
+        events = json.loads(history.to_json(), object_hook=_without_this_machine)
+        text = json.dumps({"workflowId": history.workflow_id, **events})
+        (target / f"{kind}.{seen[kind]}.json.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
+
+
+def _without_this_machine(node):
+    return {key: value for key, value in node.items() if key not in OF_THIS_MACHINE}
+
+
+if __name__ == "__main__":
+    main()
