@@ -12,6 +12,7 @@ from temporalio.exceptions import ApplicationError, CancelledError, FailureError
 from temporalio.exceptions import TimeoutError as TemporalTimeout
 
 from boatyard.model.tasks import Task, Waiting
+from boatyard.workflows import display
 
 A = TypeVar("A")
 R = TypeVar("R")
@@ -42,7 +43,7 @@ async def call(
     handle = workflow.start_activity(
         activity,
         argument,
-        summary=summary,
+        summary=display.summary(summary),
         start_to_close_timeout=limits.attempt,
         heartbeat_timeout=limits.heartbeat,
         retry_policy=limits.retries,

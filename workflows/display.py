@@ -1,5 +1,6 @@
 """What Temporal's UI shows of an operation: its search attributes and its current details."""
 
+import json
 import re
 
 from temporalio.common import SearchAttributeKey
@@ -11,6 +12,21 @@ CLUSTER = SearchAttributeKey.for_keyword("BoatyardCluster")
 OPERATION = SearchAttributeKey.for_keyword("BoatyardOperation")
 STATE = SearchAttributeKey.for_keyword("BoatyardState")
 SEARCH_ATTRIBUTES = (PROJECT, CLUSTER, OPERATION, STATE)
+# Temporal refuses a summary of over 400 bytes, its encoding included.
+LONGEST_SUMMARY = 300
+HOW_TO_STEER = (
+    "Under More Actions, send the signal `pause`, `resume`, `approve` or `reject`. "
+    "None needs any data.\n\nRequest Cancellation ends the operation and lifts its cordons."
+)
+
+
+def summary(text: str) -> str:
+    """A label for a row of the timeline."""
+    line = " ".join(text.split())
+    short = line[:LONGEST_SUMMARY]
+    while len(json.dumps(short)) > LONGEST_SUMMARY:
+        short = short[:-1]
+    return short if short == line else f"{short}..."
 
 
 def details(title: str, progress: Progress) -> str:
@@ -18,17 +34,18 @@ def details(title: str, progress: Progress) -> str:
     if progress.waiting_for:
         lines.append(f"**Waiting for** {plain(progress.waiting_for)}")
     if progress.gate:
-        lines.append("Send the signal `approve` or `reject`. Neither needs any data.")
+        lines.append("Send the signal `approve` or `reject`.")
     if progress.state is State.PAUSED:
         lines.append("Send the signal `resume` to go on.")
     elif progress.pause_requested:
         lines.append("It will pause once the nodes in hand are done.")
     if progress.nodes:
-        rows = ["| Node | Step | Waiting for |", "|---|---|---|"]
+        rows = ["| Node | Step |", "|:--|:--|"]
         for node in progress.nodes:
             cells = [plain(node.name), plain(node.step)]
             cells = cells if node.done else [f"**{cell}**" for cell in cells]
-            rows.append(f"| {' | '.join(cells)} | {plain(node.waiting_for or '')} |")
+            # The UI gives cells no padding.
+            rows.append(f"| {'&emsp; | '.join(cells)} |")
         lines.append("\n".join(rows))
     if progress.upcoming and not progress.state.closed:
         more = progress.steps_left - len(progress.upcoming)

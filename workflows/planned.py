@@ -9,6 +9,7 @@ from temporalio import workflow
 from boatyard.activities.planning import plan_next_step, record_spec, stage_version
 from boatyard.model.plan import Action, Gate, Step, Turn
 from boatyard.model.tasks import NamedTask, NodeTask, PlanTask
+from boatyard.workflows import display
 from boatyard.workflows.calls import TRANSFER, all_of, call, failure
 from boatyard.workflows.node import NodeWorkflow
 from boatyard.workflows.operation import REJECTED, Operation
@@ -66,7 +67,7 @@ class PlannedOperation(Operation):
             id="/".join(
                 filter(None, [workflow.info().workflow_id, step.action, node, step.version])
             ),
-            static_summary=str(one),
+            static_summary=display.summary(str(one)),
         )
 
     async def _next_turn(self) -> Turn:

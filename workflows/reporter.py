@@ -1,6 +1,7 @@
 """Keeps Temporal's UI and the store in step with an operation's progress."""
 
 import asyncio
+from datetime import timedelta
 
 from temporalio import workflow
 
@@ -12,6 +13,7 @@ from boatyard.workflows import display
 from boatyard.workflows.calls import BOOKKEEPING
 
 DONE_NODES_SHOWN = 10
+CAPTION_LASTS = timedelta(days=365)
 
 
 class Reporter:
@@ -20,6 +22,8 @@ class Reporter:
         self.events_told = 0
         self._title = ""
         self._indexed: State | None = None
+        self._captioned: str | None = None
+        self._caption_timer: asyncio.Task[None] | None = None
         self._unsent: list[Event] = []
         self._changed = False
         self._stopping = False
@@ -64,6 +68,8 @@ class Reporter:
         self._changed |= updated != self.progress
         self.progress = updated
         workflow.set_current_details(display.details(self._title, updated))
+        if updated.waiting_for != self._captioned:
+            self._caption(updated.waiting_for)
         if updated.state is not self._indexed:
             self._indexed = updated.state
             workflow.upsert_search_attributes([display.STATE.value_set(str(updated.state))])
@@ -78,6 +84,15 @@ class Reporter:
         active = [node for node in known.values() if not node.done]
         waits = [node.waiting_for for node in active if node.waiting_for]
         self.update(nodes=done + active, waiting_for="; ".join(waits[:3]) or None)
+
+    def _caption(self, waiting_for: str | None) -> None:
+        """A timer that nothing awaits. The UI opens on the timeline, with running rows on top."""
+        if self._caption_timer:
+            self._caption_timer.cancel()
+        self._captioned, self._caption_timer = waiting_for, None
+        if waiting_for:
+            label = display.summary(f"Waiting for {waiting_for}")
+            self._caption_timer = asyncio.create_task(workflow.sleep(CAPTION_LASTS, summary=label))
 
     async def _send(self, operation: str) -> None:
         while True:

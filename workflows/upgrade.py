@@ -56,5 +56,5 @@ class UpgradeNodeWorkflow(NodeWorkflow):
         await self.wait("draining", drain_node)
         await uninterrupted(self.do(f"installing {task.version}", converge_node))
         await self.wait("waiting until healthy", await_node)
-        await self.do("uncordoning", lift_our_cordon)
+        await call(lift_our_cordon, task, f"{task.node}: uncordoning")
         await self.finish(f"upgraded to {task.version}")

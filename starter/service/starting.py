@@ -30,6 +30,7 @@ from boatyard.starter.service.context import NO_WORKER, Service, temporal_errors
 from boatyard.starter.service.views import OperationView, PlanView, StepView
 from boatyard.store.operations import Entry
 from boatyard.worker.connection import task_queue
+from boatyard.workflows import display
 
 # Long enough for the supervisor to replace a worker that has just died.
 WORKER_PATIENCE_SECONDS = 8
@@ -174,7 +175,8 @@ async def _launch(service: Service, operation: OperationRecord, request: Request
                 ),
                 id=operation.workflow_id,
                 task_queue=task_queue(),
-                static_summary=request.title(),
+                static_summary=display.summary(display.plain(request.title())),
+                static_details=display.HOW_TO_STEER,
                 rpc_timeout=START_WITHIN,
             )
     except (Passing, WorkflowAlreadyStartedError) as error:

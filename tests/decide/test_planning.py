@@ -1,6 +1,7 @@
 import pytest
 
 from boatyard.decide.upgrading import batch_size
+from boatyard.model.plan import Course
 from boatyard.model.state import Member, Membership, Node
 from boatyard.spec import Taint
 from boatyard.spec.values import Version

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from boatyard.model.plan import Action
 from boatyard.model.state import Membership
 from boatyard.spec.values import Version
-from tests.decide.world import OFFERED, World, document
+from tests.decide.world import OFFERED, World, document, words
 
 seeded = settings(
     derandomize=True,
@@ -105,7 +105,9 @@ def test_with_dead_and_leaving_nodes_repair_keeps_quorum_and_clears_the_way(spec
     world.change(*leaving, membership=Membership.LEAVING)
     voters = [member.healthy for member in world.state.members]
     if 2 * sum(voters) <= len(voters):
-        assert world.plan("remediate", first).blockers
+        plan = world.plan("remediate", first)
+        assert words(plan) == (["repair control-1"] if len(voters) == 1 else [])
+        assert plan.steps or plan.blockers
         return
     if not world.plan("apply", last).blockers and data.draw(st.booleans()):
         carry_out(world, "apply", last)

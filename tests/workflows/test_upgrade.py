@@ -1,5 +1,6 @@
 import json
 
+from tests.support.histories import histories
 from tests.support.waiting import until
 
 
@@ -84,7 +85,9 @@ def test_temporal_shows_the_node_in_hand_and_what_it_waits_for(yard, cluster):
         text = json.loads(answer)["queryResult"][0]["currentDetails"]
         return "Waiting for**" in text and text
 
-    assert f"| **{node}** | **draining** | the test to release drain {node} |" in until(details)
+    shown = until(details)
+    assert f"| **{node}**&emsp; | **draining** |" in shown
+    assert f"**Waiting for** the test to release drain {node}" in shown
     status = json.loads(yard.temporal("workflow", "query", *target, "--name=status"))[
         "queryResult"
     ][0]
@@ -96,6 +99,9 @@ def test_temporal_shows_the_node_in_hand_and_what_it_waits_for(yard, cluster):
     scheduled = [event for event in events if "activityTaskScheduledEventAttributes" in event]
     assert scheduled
     assert all(event["userMetadata"]["summary"] for event in scheduled)
+    (history,) = histories(yard, f"WorkflowId='{upgrade['workflowId']}'")
+    timers = [event for event in history.events if event.HasField("timer_started_event_attributes")]
+    assert b"Waiting for the test to release" in timers[-1].user_metadata.summary.data
 
     cluster.world.clear(f"drain {node}")
     until(
