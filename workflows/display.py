@@ -45,7 +45,7 @@ def details(title: str, progress: Progress) -> str:
             cells = [plain(node.name), plain(node.step)]
             cells = cells if node.done else [f"**{cell}**" for cell in cells]
             # The UI gives cells no padding.
-            rows.append(f"| {'&emsp; | '.join(cells)} |")
+            rows.append(f"| {cells[0]}\N{EM SPACE}\N{EM SPACE} | {cells[1]} |")
         lines.append("\n".join(rows))
     if progress.upcoming and not progress.state.closed:
         more = progress.steps_left - len(progress.upcoming)

@@ -86,7 +86,7 @@ def test_temporal_shows_the_node_in_hand_and_what_it_waits_for(yard, cluster):
         return "Waiting for**" in text and text
 
     shown = until(details)
-    assert f"| **{node}**&emsp; | **draining** |" in shown
+    assert f"| **{node}** | **draining** |" in " ".join(shown.split())
     assert f"**Waiting for** the test to release drain {node}" in shown
     status = json.loads(yard.temporal("workflow", "query", *target, "--name=status"))[
         "queryResult"
