@@ -37,7 +37,9 @@ async def cordon_nodes(task: NodesTask) -> None:
         }
         for name in task.nodes:
             node = await api.node(name)
-            if node is None or node.uid is None or (node.cordoned and not node.cordoned_by):
+            if node is None or node.uid is None:
+                continue
+            if node.cordoned and not (node.cordoned_by and node.uid in logged):
                 continue
             disturbed = node.uid in logged and logged[node.uid].disturbed
             mine = work.operation.uid
@@ -55,7 +57,7 @@ async def drain_node(task: NodeTask) -> Waiting | None:
 
 @activity.defn(name="vacate-node")
 async def vacate_node(task: NodeTask) -> Waiting | None:
-    """Drain a node that is to be removed. A dead one keeps its pods until it is confirmed off."""
+    """Drain a node unless it is dead, when no eviction could finish."""
     async with working(task) as work, work.connect() as api:
         node = await api.node(task.node)
         if (
@@ -111,9 +113,7 @@ async def give_back(work: Work, *, own: bool) -> list[Cordon]:
     """Undo what closed operations left, and return what remains. Never fails: a cluster that does
     not answer must still be open to a restore or a delete, and the log keeps the rest for later."""
     store, uid = work.store, work.record.uid
-    busy = {operation.uid for operation in await store.operations.open(uid)}
-    busy -= {work.operation.uid} if own else set()
-    due = [cordon for cordon in await store.cordons.of(uid) if cordon.operation_uid not in busy]
+    due = await store.cordons.left_behind(uid, work.operation.uid if own else None)
     if not due:
         return []
     with contextlib.suppress(BoatyardError, TimeoutError):
@@ -129,7 +129,8 @@ async def give_back(work: Work, *, own: bool) -> list[Cordon]:
 
 async def _lift(work: Work, api: ClusterApi, cordon: Cordon, node: Node | None) -> None:
     await work.guard()
-    if node and node.uid == cordon.node_uid and node.cordoned_by:
+    # Even if someone has uncordoned it: our mark must not make their next cordon look like ours.
+    if node and node.uid == cordon.node_uid and (node.cordoned_by or not node.cordoned):
         await api.set_cordon(node, cordoned=False)
     await work.store.cordons.forget(work.record.uid, cordon.node)
 

@@ -3,6 +3,7 @@
 from temporalio import activity
 
 from boatyard.activities.work import Work, working
+from boatyard.decide.differences import rebase
 from boatyard.decide.gates import approval_mode, gate_before
 from boatyard.model.plan import Turn
 from boatyard.model.requests import Kind
@@ -16,7 +17,7 @@ UPCOMING_SHOWN = 12
 @activity.defn(name="plan-next-step")
 async def plan_next_step(task: PlanTask) -> Turn:
     async with working(task) as work:
-        request, wanted = work.operation.request, _wanted(work)
+        request, wanted = work.operation.request, await _wanted(work)
         plan = await work.cluster.plan(request, wanted, task.course)
         others = await work.store.operations.open(work.record.uid)
         return Turn(
@@ -35,7 +36,7 @@ async def plan_next_step(task: PlanTask) -> Turn:
 @activity.defn(name="record-spec")
 async def record_spec(task: Task) -> None:
     async with working(task) as work:
-        if (wanted := _wanted(work)) is not work.record.document:
+        if (wanted := await _wanted(work)) is not work.record.document:
             vet_spec(work.cluster, wanted)
         await work.store.clusters.commit(work.operation, wanted)
 
@@ -46,8 +47,12 @@ async def stage_version(task: NamedTask) -> None:
         await work.cluster.distribution.stage(work.record, task.name, work)
 
 
-def _wanted(work: Work) -> Cluster:
+async def _wanted(work: Work) -> Cluster:
     """Once its own change is recorded, an operation follows the spec, which others may revise."""
-    if work.operation.committed:
-        return work.record.document
-    return work.operation.request.revise(work.operation.draft or work.record.document)
+    operation, current = work.operation, work.record.document
+    if operation.committed:
+        return current
+    if operation.draft:
+        base = await work.store.clusters.document(work.record.uid, operation.revision)
+        current = rebase(base, operation.draft, current)
+    return operation.request.revise(current)

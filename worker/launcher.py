@@ -47,20 +47,24 @@ def bring_up(home: Home, fetch: Fetch, **chosen_ports: int) -> Stack:
     with _turn(home):
         known = Stack.of(home)
         stack = _settings(known, chosen_ports)
-        if known and replace(known, ready=False) != stack:
-            _stop(home, units)
-        for package in (programs.temporal(), *_packages_of_clusters(units)):
-            fetch(package)
-        if not units.supervisor:
-            _check_ports(stack, units)
+        if not units.supervisor or (known and replace(known, ready=False) != stack):
+            # All that can refuse comes before anything is stopped.
+            _check_database(home, stack)
+            _check_ports(stack, known, units)
+            for package in (programs.temporal(), *_packages_of_clusters(units)):
+                fetch(package)
+            if known and replace(known, ready=False) != stack:
+                _stop(home, units)
             stack.save(home)
             units.want(GROUP, list(_stack_units(home, stack)))
             _spawn_supervisor(home, units)
         try:
-            _await_stack(home, units)
+            _await_stack(units)
         except BoatyardError:
             if not (known and known.ready):
                 _stop(home, units)
+            if known is None:
+                Stack.forget(home)
             raise
         if Stack.of(home) == stack:
             _raise_retention(stack)
@@ -91,11 +95,21 @@ def _settings(known: Stack | None, chosen_ports: dict[str, int]) -> Stack:
     return Stack(api, temporal, ui, own_database=known.own_database if known else own_database)
 
 
-def _check_ports(stack: Stack, units: Units) -> None:
+def _check_database(home: Home, stack: Stack) -> None:
+    if stack.own_database != bool(os.environ.get("BOATYARD_DATABASE_URL")):
+        raise BadInput(
+            f"The home {home.path} was first started with{'' if stack.own_database else 'out'} "
+            "BOATYARD_DATABASE_URL, and its clusters are recorded there. Start it the same way, or "
+            "use another BOATYARD_HOME."
+        )
+
+
+def _check_ports(stack: Stack, known: Stack | None, units: Units) -> None:
     runs = units.runs(GROUP)
     for field, (unit, name, flag) in PORTS.items():
         process, port = runs[unit].process if unit in runs else None, getattr(stack, field)
-        if not (process and process.alive) and not is_free(port):
+        ours = process and process.alive and known and getattr(known, field) == port
+        if not ours and not is_free(port):
             raise Refused(
                 f"Port {port}, where {name} listens, is taken. Stop the program that has it, or "
                 f"choose another with `boatyard up {flag} PORT`."
@@ -146,13 +160,6 @@ def _environment() -> dict[str, str]:
 
 
 def _spawn_supervisor(home: Home, units: Units) -> None:
-    stack = Stack.of(home)
-    if stack and stack.own_database != bool(os.environ.get("BOATYARD_DATABASE_URL")):
-        raise BadInput(
-            f"The home {home.path} was first started with{'' if stack.own_database else 'out'} "
-            "BOATYARD_DATABASE_URL, and its clusters are recorded there. Start it the same way, or "
-            "use another BOATYARD_HOME."
-        )
     if not any(units.runs(group) for group in units.groups()):
         shutil.rmtree(home.folder("scratch"))
     _ = home.token, home.master_key
@@ -172,15 +179,12 @@ def _spawn_supervisor(home: Home, units: Units) -> None:
         raise BoatyardError(f"The supervisor did not start. See {home.log('supervisor')}.")
 
 
-def _await_stack(home: Home, units: Units) -> None:
+def _await_stack(units: Units) -> None:
     wanted = units.wanted(GROUP)
 
     def ready() -> bool:
-        for name, run in units.runs(GROUP).items():
-            if run.crash_looping:
-                raise BoatyardError(
-                    f"The stack's {name} does not start: {run.last_words} (from {home.log(name)})"
-                )
+        if failing := units.failing(GROUP):
+            raise BoatyardError(f"The stack's {failing[0]}")
         return all(map(_answers, wanted))
 
     if not _until(ready, START_SECONDS):
@@ -193,7 +197,7 @@ def _await_stack(home: Home, units: Units) -> None:
 def _await_clusters(units: Units) -> None:
     """So that `up` followed by another command finds local clusters as they were."""
     wanted = [unit for group in units.groups() if group != GROUP for unit in units.wanted(group)]
-    _until(lambda: all(map(_answers, wanted)), CLUSTER_START_SECONDS)
+    _until(lambda: bool(units.failing()) or all(map(_answers, wanted)), CLUSTER_START_SECONDS)
 
 
 def _packages_of_clusters(units: Units) -> list[programs.Package]:

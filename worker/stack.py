@@ -39,6 +39,10 @@ class Stack:
         current = stack and stack.ready and stack.version == __version__
         return stack if current and Units(home).supervisor else None
 
+    @staticmethod
+    def forget(home: Home) -> None:
+        (home.path / "stack.json").unlink(missing_ok=True)
+
     def save(self, home: Home) -> None:
         write_private(home.folder() / "stack.json", json.dumps(asdict(self), indent=1))
 

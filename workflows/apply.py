@@ -25,4 +25,6 @@ class ApplyWorkflow(PlannedOperation):
                 else:
                     await scale_batch(self, step)
             await call(mark_created, self.task, "Record that the cluster is complete")
+            if not self.course.batches:
+                return self.succeed(f"The spec of {request.cluster} is recorded; no node changed.")
             return self.succeed(f"Cluster {request.cluster} matches its spec.")

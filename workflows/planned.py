@@ -14,7 +14,7 @@ from boatyard.workflows.calls import TRANSFER, all_of, call, failure
 from boatyard.workflows.node import NodeWorkflow
 from boatyard.workflows.operation import REJECTED, Operation
 
-AGREED = "agreed"
+AGREED, NOTHING_TO_DO = "agreed", "nothing to do"
 FIRST_RECHECK, SLOWEST_RECHECK = 1, 30
 
 
@@ -25,13 +25,16 @@ class PlannedOperation(Operation):
             return
         await self.take_cluster()
         self.report.stage("Check the cluster and make a plan")
-        for version in (await self._next_turn()).versions:
+        turn = await self._next_turn()
+        for version in turn.versions:
             await self.stage_version(version)
         await call(record_spec, self.task, "Record the spec")
-        self.stages_done.append(AGREED)
+        self.stages_done += [AGREED] if turn.step else [AGREED, NOTHING_TO_DO]
 
     async def next_step(self) -> Step | None:
         """The safe point between batches, where pauses and gates take effect."""
+        if NOTHING_TO_DO in self.stages_done:
+            return None
         turn = await self._next_turn()
         if turn.step:
             self.report.update(upcoming=turn.upcoming[1:], steps_left=turn.steps_left - 1)

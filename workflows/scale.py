@@ -2,7 +2,7 @@
 
 from temporalio import workflow
 
-from boatyard.activities.cordons import cordon_nodes, vacate_node
+from boatyard.activities.cordons import cordon_nodes, lift_our_cordon, vacate_node
 from boatyard.activities.nodes import (
     await_node,
     destroy_node,
@@ -47,6 +47,12 @@ async def scale_batch(operation: PlannedOperation, step: Step) -> None:
     elif step.action is Action.REMOVE:
         await call(cordon_nodes, batch, f"Cordon {names}")
         await operation.on_each_node(RemoveNodeWorkflow, step)
+    elif step.drains:
+        node = NodeTask(ticket=ticket, node=step.nodes[0])
+        await call(cordon_nodes, batch, f"Cordon {names}")
+        await operation.wait_out(vacate_node, node, f"Evict the pods of {names}")
+        await call(mark_nodes, batch, f"Set the labels and taints of {names}")
+        await call(lift_our_cordon, node, f"Uncordon {names}")
     else:
         await call(mark_nodes, batch, str(step))
     operation.finished(step)

@@ -1,4 +1,4 @@
-"""Two shapes of waiting that asyncio does not offer as one call."""
+"""Shapes of waiting that asyncio does not offer as one call."""
 
 import asyncio
 import contextlib
@@ -19,6 +19,16 @@ async def alongside(main: Coroutine[Any, Any, T], *helpers: Coroutine[Any, Any, 
     except BaseExceptionGroup as errors:
         raise errors.exceptions[0] from None
     return result
+
+
+async def to_the_end(call: Coroutine[Any, Any, T]) -> T:
+    """A cancellation waits for the call, and is raised after it."""
+    task = asyncio.ensure_future(call)
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        await asyncio.gather(task, return_exceptions=True)
+        raise
 
 
 async def woken(event: asyncio.Event, within: float | None) -> None:

@@ -9,6 +9,7 @@ import typer
 from typer import Option
 
 from boatyard.home import Home
+from boatyard.processes.units import Units
 from boatyard.starter.cli.options import Format, Output, Yes
 from boatyard.starter.cli.output import say, say_json
 from boatyard.worker.stack import NO_AUTHENTICATION, Stack
@@ -103,7 +104,10 @@ def start_stack(home: Home, *, announce: bool, **ports: int) -> Stack:
 
     if announce:
         say(f"Starting Boatyard in {home.path}; `boatyard down` stops it.", aside=True)
-    return bring_up(home, download, **ports)
+    stack = bring_up(home, download, **ports)
+    for trouble in Units(home).failing():
+        say(f"Warning: {trouble}", aside=True, colour="yellow")
+    return stack
 
 
 def download(package: "Package") -> None:

@@ -23,7 +23,7 @@ from boatyard.model.requests import (
     RollingOptions,
 )
 from boatyard.ports import Ability
-from boatyard.runtime.managed import Managed
+from boatyard.runtime.managed import CORDON_LEFT, Managed
 from boatyard.runtime.vetting import refuse_for, vet
 from boatyard.spec import Cluster
 from boatyard.starter.service.context import NO_WORKER, Service, temporal_errors
@@ -112,7 +112,11 @@ def _kind_for(record: ClusterRecord, wanted: Cluster, plan: Plan) -> Kind | None
         return Kind.UPGRADE
     if plan.actions and plan.actions <= {Action.ADD, Action.REMOVE}:
         return Kind.SCALE
-    return Kind.APPLY if plan.steps or differences(record.document, wanted) else None
+    return Kind.APPLY if _has_work(plan) or differences(record.document, wanted) else None
+
+
+def _has_work(plan: Plan) -> bool:
+    return bool(plan.steps) or any(finding.id == CORDON_LEFT for finding in plan.findings)
 
 
 def _as(kind: Kind, options: ApplyRequest) -> Request:
@@ -126,7 +130,10 @@ def _as(kind: Kind, options: ApplyRequest) -> Request:
 async def _cluster_for(service: Service, wanted: Cluster) -> tuple[Managed, bool]:
     project, name = wanted.metadata.project, wanted.metadata.name
     try:
-        return await service.boatyard.cluster(project, name), True
+        cluster = await service.boatyard.cluster(project, name)
+        # What a terminated operation left shows only once its record is closed.
+        await service.open_operations(cluster.record.uid)
+        return cluster, True
     except NotFound:
         unborn = ClusterRecord(
             uid=str(uuid.uuid4()),
@@ -206,7 +213,7 @@ def _plan_view(kind: Kind | None, before: Cluster | None, wanted: Cluster, plan:
     return PlanView(
         cluster=wanted.metadata.name,
         project=wanted.metadata.project,
-        operation=kind if changes or plan.steps or kind is Kind.CREATE else None,
+        operation=kind if changes or _has_work(plan) or kind is Kind.CREATE else None,
         differences=changes,
         steps=[StepView(**dict(step), description=str(step)) for step in plan.steps],
         findings=plan.findings,

@@ -30,6 +30,10 @@ def test_two_commands_at_once_start_one_stack_and_down_stops_it(own_yard):
     assert namespace["config"]["workflowExecutionRetentionTtl"] == f"{90 * 86400}s"
     assert "single-user" in yard.run("doctor").stdout
 
+    with socket.create_server((LOOPBACK, 0)) as other:
+        assert "is taken" in yard.run("up", "--ui-port", other.getsockname()[1], status=1).stderr
+    assert yard.processes() == running
+
     yard.run("down")
     assert [process for process in running if process.alive] == []
     assert "Nothing was running" in yard.run("down").stdout
@@ -86,6 +90,14 @@ def test_a_stopped_worker_gives_one_clear_message(own_yard):
         os.kill(worker.pid, signal.SIGCONT)
     cluster.world.clear(f"drain {cluster.worker(1)}")
     cluster.run("watch")
+
+
+@pytest.mark.slow
+def test_a_home_keeps_to_the_database_that_it_first_ran_on(own_yard):
+    assert "postgresql://" in own_yard.run("up", status=1, BOATYARD_DATABASE_URL="nonsense").stderr
+    own_yard.run("up", BOATYARD_DATABASE_URL=f"sqlite:///{own_yard.folder}/elsewhere.db")
+    own_yard.run("down")
+    assert "first started with BOATYARD_DATABASE_URL" in own_yard.run("up", status=2).stderr
 
 
 def test_a_pipeline_does_not_start_an_empty_boatyard(own_yard):

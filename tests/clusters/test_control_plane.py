@@ -1,9 +1,12 @@
 """Three etcd members, and several minors."""
 
+import socket
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
+from boatyard.processes.listening import LOOPBACK
 from tests.support.local import LocalCluster, deployment
 from tests.support.programs import NEW
 from tests.support.waiting import until
@@ -100,4 +103,11 @@ def test_a_control_plane_that_cannot_start_says_why(own_yard, tmp_path):
 
     own_yard.run("down")
     del own_yard.env["BOATYARD_PROGRAMS"]
-    LocalCluster(own_yard, "doomed").create()
+    cluster = LocalCluster(own_yard, "doomed").create()
+
+    port = urlsplit(cluster.json("kubeconfig")["clusters"][0]["cluster"]["server"]).port
+    own_yard.run("down")
+    with socket.create_server((LOOPBACK, port)):
+        assert f"{port}): address already in use" in own_yard.run("up").stderr
+        assert "address already in use" in cluster.status()["problem"]
+    until(lambda: cluster.status()["phase"] == "ready")

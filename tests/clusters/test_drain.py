@@ -1,5 +1,7 @@
 """Drains against real evictions, budgets and controllers."""
 
+import json
+
 import pytest
 
 from tests.support.local import bare_pod, budget, deployment, pod_spec, workload
@@ -54,6 +56,47 @@ def test_a_blocked_drain_names_the_pod_and_the_budget_and_gives_the_node_back(sh
 
     shared.run("drain", node, "--disable-eviction")
     assert pod not in shared.names("pods")
+
+
+def test_a_cordon_that_the_user_makes_after_lifting_ours_is_theirs(yard, shared):
+    node = shared.worker(1)
+    shared.make(deployment("lone", 1, node=node), budget("never", "lone", minAvailable=1))
+    shared.wait_ready("lone", 1)
+    yard.waits_for(shared.start("drain", node), "budget never")
+    shared.kubectl("uncordon", node)
+    shared.run("cancel")
+    shared.kubectl("cordon", node)
+    assert shared.nodes("note")[node] is None
+    shared.run("drain", node, "--timeout", "1s", status=1)
+    assert shared.cordoned() == [node]
+
+
+def test_a_no_execute_taint_waits_for_budgets(shared):
+    pool = shared.spec["pools"][1]
+    shared.make(deployment("web", 2), budget("web", "web", minAvailable=1))
+    shared.wait_ready("web", 2)
+    pool["taints"] = [{"key": "reserved", "effect": "NoExecute"}]
+    with shared.ready_counts("web") as counts:
+        assert "budget web" in shared.apply("--drain-timeout", "5s", status=1).stderr
+    assert min(counts) == 1
+    assert shared.cordoned() == []
+    assert "reserved" in shared.kubectl("get", "node", shared.worker(1), "-o", "json")
+    pool["taints"] = []
+    shared.apply()
+
+
+def test_an_eviction_that_spent_its_budget_and_was_cut_off_is_finished(shared):
+    node = shared.worker(1)
+    here, there = deployment("web", 1, node=node), deployment("web", 1, node=shared.worker(2))
+    there["metadata"]["name"] = "web-elsewhere"
+    shared.make(here, there, budget("web", "web", minAvailable=1))
+    until(lambda: shared.get("pdb", "web")["status"]["disruptionsAllowed"] == 1)
+    (pod,) = (each["metadata"] for each in shared.pods("web") if each["spec"]["nodeName"] == node)
+    spent = {"disruptionsAllowed": 0, "disruptedPods": {pod["name"]: pod["creationTimestamp"]}}
+    patch = f"--patch={json.dumps({'status': spent})}"
+    shared.kubectl("patch", "pdb", "web", "--subresource=status", "--type=merge", patch)
+    shared.run("drain", node, "--timeout", "30s")
+    assert pod["name"] not in shared.names("pods")
 
 
 def test_a_pod_under_two_budgets_fails_at_once_naming_both(shared):

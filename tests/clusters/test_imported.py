@@ -82,6 +82,12 @@ def test_a_token_is_kept_secret_and_can_be_renewed(yard, shared, tmp_path):
     assert "rights" in yard.run("drain", "viewed", shared.worker(1), status=1).stderr
     assert places_that_leak(yard, [*tokens, "wrong-token"]) == []
 
+    kubeconfig["users"][0]["user"] = {"exec": plug_in | {"command": "no-such-plug-in"}}
+    broken = write(tmp_path / "broken", kubeconfig)
+    assert (
+        "`no-such-plug-in`" in yard.run("import", "other", "--kubeconfig", broken, status=1).stderr
+    )
+
     taken = yard.run("import", shared.name, "--kubeconfig", tmp_path / "config", status=1)
     assert "different name" in taken.stderr
     yard.run("delete", "viewed", "--yes")

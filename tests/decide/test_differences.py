@@ -1,6 +1,6 @@
 import pytest
 
-from boatyard.decide.differences import differences
+from boatyard.decide.differences import differences, rebase
 from tests.decide.world import document
 
 A, B = ({"name": name, "count": 1} for name in "ab")
@@ -34,3 +34,11 @@ def test_a_first_revision_lists_what_was_written_and_no_defaults():
         "pools.control.count": (None, 1),
         "deletionProtection": (None, True),
     }
+
+
+def test_a_draft_changes_only_what_it_changed_when_it_was_written():
+    base = document(pools=[A, B], drain={"podSelector": "a=b"})
+    draft = document("1.34", pools=[A | {"count": 7}])
+    current = document(workers=5, pools=[A | {"count": 2}, B], drain={"podSelector": "a=b"})
+    assert rebase(base, draft, current) == document("1.34", workers=5, pools=[A | {"count": 7}])
+    assert rebase(base, draft, base) == draft

@@ -115,6 +115,39 @@ def test_deletion_protection_blocks_a_delete_until_it_is_lifted(create):
     assert cluster.status()["operation"]["workflowId"] == f"create/default/{cluster.name}/4"
 
 
+def test_protection_can_be_lifted_from_a_cluster_that_is_lost(create):
+    cluster = create(workers=0, deletionProtection=True)
+    cluster.run("machine stop", cluster.control(1), "--permanently", "--yes")
+    assert "no quorum" in cluster.apply(status=1).stderr
+    cluster.spec["deletionProtection"] = False
+    cluster.apply()
+    cluster.run("delete", "--yes")
+
+
+def test_an_apply_that_waited_keeps_what_others_changed_meanwhile(yard, create):
+    cluster = create(workers=1)
+    cluster.spec |= {"version": "1.34", "deletionProtection": True}
+    apply = yard.json("apply", "-f", cluster.file, "--approval", "plan", "--no-wait")
+    yard.wait(apply, "awaiting-approval")
+    cluster.run("scale", "workers", 2)
+    cluster.run("approve")
+    yard.wait(apply, "succeeded")
+    spec = cluster.json("export")["spec"]
+    assert (spec["version"], spec["deletionProtection"], spec["pools"][1]["count"]) == (
+        "1.34",
+        True,
+        2,
+    )
+
+
+def test_an_unchanged_spec_lifts_the_cordon_of_a_terminated_drain(yard, cluster):
+    drain = cluster.start_held(f"drain {cluster.worker(1)}", "drain", cluster.worker(1))
+    yard.temporal("workflow", "terminate", "-w", drain["workflowId"])
+    assert yard.json("plan", "-f", cluster.file)["findings"][0]["id"] == "cordon-left"
+    cluster.apply()
+    assert cluster.cordoned() == []
+
+
 def test_projects_keep_clusters_of_one_name_apart(yard, describe):
     cluster = describe(workers=0)
     text = cluster.file.read_text().replace('"metadata": {', '"metadata": {"project": "blue",')

@@ -25,7 +25,8 @@ def live_a_whole_life(cluster):
 
 
 @pytest.mark.parametrize(
-    "fault", ["flake", "lose-reply", pytest.param("crash", marks=pytest.mark.slow)]
+    "fault",
+    ["lose-reply", *(pytest.param(each, marks=pytest.mark.slow) for each in ("flake", "crash"))],
 )
 @pytest.mark.timeout(900)
 def test_each_change_takes_effect_once_whichever_call_goes_wrong(describe, fault):

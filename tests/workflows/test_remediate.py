@@ -63,6 +63,18 @@ def test_a_member_is_not_replaced_at_the_cost_of_quorum(create):
     assert cluster.world.calls("leave", "destroy") == []
 
 
+def test_a_node_that_died_while_joining_is_replaced_and_holds_up_no_other(create):
+    cluster = create(workers=1)
+    cluster.world.inject(f"start {cluster.worker(2)}", "fail")
+    cluster.run("scale", "workers", 2, status=1)
+    cluster.run("machine stop", cluster.worker(2), "--permanently", "--yes")
+    cluster.run("machine stop", cluster.worker(1), "--yes")
+    cluster.run("remediate", cluster.worker(1))
+    assert list(cluster.nodes("ready").values()) == [True, True, False]
+    cluster.run("remediate", cluster.worker(2))
+    assert list(cluster.nodes("ready").items())[1:] == [(cluster.worker(n), True) for n in (1, 3)]
+
+
 def test_a_replacement_that_was_cut_short_is_finished_by_the_next_repair(cluster):
     cluster.run("machine stop", cluster.worker(1), "--permanently", "--yes")
     cluster.world.inject(f"ensure {cluster.worker(4)}", "fail")

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support.histories import histories
 from tests.support.waiting import until
 
@@ -56,6 +58,7 @@ def test_a_drain_that_meets_its_deadline_fails_and_lifts_its_cordon(cluster):
     ]
 
 
+@pytest.mark.slow
 def test_a_node_that_the_upgrade_broke_stays_cordoned_until_it_is_repaired(create):
     cluster = create(nodeTimeout="3s")
     cluster.world.set_machine(cluster.worker(1), fragile=True)

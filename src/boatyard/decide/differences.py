@@ -1,6 +1,7 @@
 """How two revisions of a spec differ. Both have their defaults filled in, so those never count."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from boatyard.model.plan import Difference
 from boatyard.spec import Cluster
@@ -10,6 +11,30 @@ def differences(before: Cluster | None, after: Cluster) -> list[Difference]:
     if before is None:
         return list(_compare("", {}, _tree(after, exclude_defaults=True)))
     return list(_compare("", _tree(before), _tree(after)))
+
+
+def changes_only_policy(before: Cluster | None, after: Cluster) -> bool:
+    """Whether the specs differ, and in nothing that a node would have to follow."""
+    paths = [each.path for each in differences(before, after)]
+    return bool(paths) and not any(p.startswith(("spec.pools", "spec.version")) for p in paths)
+
+
+def rebase(base: Cluster, draft: Cluster, current: Cluster) -> Cluster:
+    """Make the draft's own changes to a spec that others have revised since it was written."""
+    tree = _merge(_tree(base), _tree(draft), _tree(current))
+    tree["spec"]["pools"] = [{"name": name, **pool} for name, pool in tree["spec"]["pools"].items()]
+    return Cluster.model_validate({"apiVersion": draft.api_version, "kind": draft.kind, **tree})
+
+
+def _merge(base: Any, draft: Any, current: Any) -> Any:
+    if draft == base:
+        return current
+    if not all(isinstance(each, dict) for each in (base, draft, current)):
+        return draft
+    merged = {
+        key: _merge(base.get(key), draft.get(key), current.get(key)) for key in draft | current
+    }
+    return {key: value for key, value in merged.items() if value is not None}
 
 
 def _tree(cluster: Cluster, *, exclude_defaults: bool = False) -> dict[str, object]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from boatyard.model.state import Node
 from boatyard.spec import Pool, Taint
+from boatyard.spec.cluster import TaintEffect
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,10 @@ def wanted_markings(node: Node, pool: Pool) -> Markings:
         taints=[*(taint for taint in node.taints if _identity(taint) not in ours), *pool.taints],
         managed=managed,
     )
+
+
+def gains_evicting_taint(node: Node, pool: Pool) -> bool:
+    return any(t.effect is TaintEffect.NO_EXECUTE and t not in node.taints for t in pool.taints)
 
 
 def needs_marking(node: Node, pool: Pool) -> bool:

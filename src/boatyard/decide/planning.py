@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from boatyard.decide import quorum, scaling, versions
-from boatyard.decide.repair import repair_steps, revival_steps
+from boatyard.decide.differences import changes_only_policy
+from boatyard.decide.repair import lineage, repair_steps, revival_steps
 from boatyard.decide.upgrading import Pace, upgrade_plan
-from boatyard.model.plan import Action, Course, Finding, Plan, Step
+from boatyard.model.plan import Action, Course, Finding, Plan, Severity, Step
 from boatyard.model.requests import (
     Kind,
     RemediateRequest,
@@ -27,6 +28,8 @@ class Facts:
     machines: Sequence[Machine]
     """Every machine that the cluster has ever had."""
     offered: Sequence[Version]
+    recorded: Cluster | None = None
+    """The spec as it stands in the store."""
 
 
 def make_plan(request: Request, cluster: Cluster, facts: Facts, course: Course) -> Plan:
@@ -34,14 +37,16 @@ def make_plan(request: Request, cluster: Cluster, facts: Facts, course: Course) 
     if cluster.spec.version is None:
         return Plan()
     founded = any(node.controls and node.membership is Membership.JOINED for node in state.nodes)
-    if founded and (outage := outage_finding(state)):
-        if isinstance(request, RemediateRequest) and (
-            revival := revival_steps(state, request.node, course.repaired)
-        ):
-            return Plan(steps=revival)
-        return Plan(findings=[outage])
+    outage = outage_finding(state) if founded else None
     if isinstance(request, RemediateRequest):
-        return Plan(steps=repair_steps(state, request.node, course.repaired))
+        only = lineage(request.node, facts.machines)
+        steps = (revival_steps if outage else repair_steps)(state, only, course.repaired)
+        return Plan(steps=steps, findings=[outage] if outage and not steps else [])
+    if outage:
+        # Or a lost cluster could never have its deletion protection lifted.
+        harmless = request.kind is Kind.APPLY and changes_only_policy(facts.recorded, cluster)
+        severity = Severity.WARNING if harmless else Severity.BLOCKER
+        return Plan(findings=[outage.model_copy(update={"severity": severity})])
 
     wanted = Version.parse(cluster.spec.version)
     findings = list(scaling.role_findings(cluster, state))

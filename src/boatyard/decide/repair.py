@@ -1,11 +1,11 @@
 """Which nodes need repair, and in what order."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from boatyard.decide import quorum
 from boatyard.decide.versions import joining_version
 from boatyard.model.plan import Action, Step
-from boatyard.model.state import ClusterState, Membership, Node
+from boatyard.model.state import ClusterState, Machine, Membership, Node
 
 
 def unhealthy(state: ClusterState) -> list[Node]:
@@ -13,7 +13,15 @@ def unhealthy(state: ClusterState) -> list[Node]:
     return [n for n in state.nodes if n.machine and (not n.ready or n.name in ailing)]
 
 
-def revival_steps(state: ClusterState, only: str | None, repaired: Sequence[str]) -> list[Step]:
+def lineage(name: str | None, ever: Sequence[Machine]) -> set[str] | None:
+    """A node, with those that had or will have its place in the pool."""
+    places = {(machine.pool, machine.slot) for machine in ever if machine.name == name}
+    return {m.name for m in ever if (m.pool, m.slot) in places} if name else None
+
+
+def revival_steps(
+    state: ClusterState, only: Collection[str] | None, repaired: Sequence[str]
+) -> list[Step]:
     """With the API down, only the control plane can be judged, and it can only be restarted.
 
     Several members that have lost their quorum are left to a person. A lone one is just a node.
@@ -27,28 +35,30 @@ def revival_steps(state: ClusterState, only: str | None, repaired: Sequence[str]
     return steps[:1]
 
 
-def repair_steps(state: ClusterState, only: str | None, repaired: Sequence[str]) -> list[Step]:
+def repair_steps(
+    state: ClusterState, only: Collection[str] | None, repaired: Sequence[str]
+) -> list[Step]:
     """One node at a time: dead etcd members, the rest of the control plane, then workers.
 
     A replacement is a node that is leaving and another that is joining. Those are finished
-    whoever began them, a leaving member before a joining one. A member that quorum still needs
-    leaves only after the dead ones are repaired.
+    whoever began them, and one that died while joining is repaired first. A member that quorum
+    still needs leaves only after the dead ones are repaired.
     """
     ailing = quorum.ailing(state.members)
     sick = {node.name for node in unhealthy(state) if node.name not in repaired}
     ranked = []
     for node in state.nodes:
-        if node.machine is None:
+        if node.machine is None or (only is not None and node.name not in only):
             continue
-        version = None
+        version, began = None, node.uid or node.powered is False or node.name in state.faults
         if node.membership is Membership.LEAVING:
             needed = quorum.objection_to_removing(node.name, state.members)
             action, rank = Action.REMOVE, 2 if needed else 0
-        elif node.membership is Membership.JOINING:
-            action, rank = Action.ADD, 3
-            version = str(joining_version(node.machine.pool, state.nodes) or node.machine.version)
-        elif node.name in sick and only in (None, node.name):
+        elif node.name in sick and (node.membership is Membership.JOINED or began):
             action, rank = Action.REPAIR, 1 if node.name in ailing else 4
+        elif node.membership is Membership.JOINING:
+            action, rank = Action.ADD, 3 if node.controls else 5
+            version = str(joining_version(node.machine.pool, state.nodes) or node.machine.version)
         else:
             continue
         step = Step(action=action, pool=node.machine.pool, nodes=[node.name], version=version)

@@ -5,7 +5,7 @@ from itertools import islice
 
 from boatyard.decide import quorum
 from boatyard.decide.machines import fresh_names, ordinal
-from boatyard.decide.markings import needs_marking
+from boatyard.decide.markings import gains_evicting_taint, needs_marking
 from boatyard.decide.versions import joining_version
 from boatyard.errors import listing
 from boatyard.model.plan import Action, Finding, Step
@@ -62,16 +62,19 @@ def scaling_steps(
 
 def marking_steps(cluster: Cluster, state: ClusterState, leaving: set[str]) -> Iterator[Step]:
     for pool in cluster.spec.pools:
-        names = [
-            node.name
+        nodes = [
+            node
             for node in state.pool(pool.name)
             if node.uid
             and node.membership is Membership.JOINED
             and node.name not in leaving
             and needs_marking(node, pool)
         ]
-        for batch in batches(names, MARKED_AT_ONCE):
+        drained = [node.name for node in nodes if gains_evicting_taint(node, pool)]
+        for batch in batches([n.name for n in nodes if n.name not in drained], MARKED_AT_ONCE):
             yield Step(action=Action.CONFIGURE, pool=pool.name, nodes=batch)
+        for name in drained:
+            yield Step(action=Action.CONFIGURE, pool=pool.name, nodes=[name], drains=True)
 
 
 def membership_findings(

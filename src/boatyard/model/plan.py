@@ -39,16 +39,22 @@ class Step(Model):
     nodes: list[str]
     version: str | None = None
     canary: bool = False
+    drains: bool = False
+    """Before a NoExecute taint, which would remove pods with no regard for their budgets."""
 
     def __str__(self) -> str:
         nodes = listing(self.nodes, most=5)
-        return {
-            Action.ADD: f"Add {nodes} at {self.version}",
-            Action.REMOVE: f"Drain and remove {nodes}",
-            Action.CONFIGURE: f"Set the labels and taints of {nodes}",
-            Action.UPGRADE: f"Upgrade {nodes} to {self.version}",
-            Action.REPAIR: f"Restart {nodes}, and replace it if that does not help",
-        }[self.action] + (" (canary)" if self.canary else "")
+        return (
+            {
+                Action.ADD: f"Add {nodes} at {self.version}",
+                Action.REMOVE: f"Drain and remove {nodes}",
+                Action.CONFIGURE: f"Set the labels and taints of {nodes}",
+                Action.UPGRADE: f"Upgrade {nodes} to {self.version}",
+                Action.REPAIR: f"Restart {nodes}, and replace it if that does not help",
+            }[self.action]
+            + " (canary)" * self.canary
+            + ", after a drain" * self.drains
+        )
 
 
 class Plan(Model):
@@ -71,7 +77,8 @@ class Plan(Model):
     @property
     def substance(self) -> list[str]:
         """What an approval covers. Nodes may come and go within it."""
-        return sorted({f"{s.action} {s.pool} {s.version or ''}".strip() for s in self.steps})
+        kinds = {f"{s.action} {s.pool} {s.version or ''}".strip() for s in self.steps}
+        return sorted(kinds | {f"drain {step.pool}" for step in self.steps if step.drains})
 
 
 class Gate(Model):

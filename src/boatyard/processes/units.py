@@ -114,6 +114,15 @@ class Units:
         wanted = {unit.name: unit.digest for unit in self.wanted(group)}
         return wanted == {name: run.digest for name, run in self.runs(group).items()}
 
+    def failing(self, *groups: str) -> list[str]:
+        """What keeps exiting, and why; in all groups unless some are named."""
+        return [
+            f"{unit.name} does not start: {run.last_words} (from {unit.log})"
+            for group in groups or self.groups()
+            for unit in self.wanted(group)
+            if (run := self.runs(group).get(unit.name)) and run.crash_looping
+        ]
+
     @property
     def supervisor(self) -> Pid | None:
         recorded = _read(self._supervisor_file)

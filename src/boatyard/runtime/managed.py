@@ -6,7 +6,7 @@ from boatyard import registry
 from boatyard.decide.machines import combine
 from boatyard.decide.planning import Facts, make_plan
 from boatyard.errors import NotFound, Refused, listing
-from boatyard.model.plan import Course, Finding, Plan
+from boatyard.model.plan import Course, Finding, Plan, Severity
 from boatyard.model.records import ClusterRecord
 from boatyard.model.requests import Request
 from boatyard.model.state import ClusterState, Machine, Membership
@@ -14,6 +14,8 @@ from boatyard.ports import Ability, Distribution, Environment, MachineDriver, Sn
 from boatyard.snapshots.folder import FolderStore
 from boatyard.spec import Cluster
 from boatyard.store import Store
+
+CORDON_LEFT = "cordon-left"
 
 
 class Managed:
@@ -71,9 +73,20 @@ class Managed:
             state=await self.observe(),
             machines=await self.store.machines.ever(self.record.uid),
             offered=await self.provider.versions(self.record),
+            recorded=self.record.document,
         )
         plan = make_plan(request, wanted, facts, course)
-        return plan.model_copy(update={"findings": await self.obstacles() + plan.findings})
+        findings = await self.obstacles() + plan.findings
+        if left := await self.store.cordons.left_behind(self.record.uid):
+            findings.append(
+                Finding(
+                    id=CORDON_LEFT,
+                    severity=Severity.WARNING,
+                    evidence=f"Still cordoned by a past operation: {listing(c.node for c in left)}.",
+                    remedy="The next one lifts that from each node that is healthy.",
+                )
+            )
+        return plan.model_copy(update={"findings": findings})
 
     async def obstacles(self, *, uses_folder: bool = False) -> list[Finding]:
         """What in this installation keeps the cluster from being changed."""

@@ -45,6 +45,11 @@ class Clusters(Shelf):
         raise NotFound.among("cluster", name, known, f"project {project}")
 
     @reads
+    def document(self, db: sa.Connection, uid: str, number: int) -> Cluster:
+        of_revision = (revisions.c.cluster_uid == uid) & (revisions.c.number == number)
+        return Cluster.model_validate(db.scalar(sa.select(revisions.c.document).where(of_revision)))
+
+    @reads
     def revisions(self, db: sa.Connection, uid: str) -> list[Revision]:
         query = sa.select(revisions).where(revisions.c.cluster_uid == uid)
         return fetch(db, Revision, query.order_by(revisions.c.number))

@@ -123,6 +123,18 @@ class Cordons(Shelf):
         query = sa.select(cordons).where(cordons.c.cluster_uid == cluster_uid)
         return fetch(db, Cordon, query.order_by(cordons.c.node))
 
+    @reads
+    def left_behind(
+        self, db: sa.Connection, cluster_uid: str, also: str | None = None
+    ) -> list[Cordon]:
+        """Those of closed operations, and of the one named."""
+        query = (
+            sa.select(cordons)
+            .join(operations)
+            .where(cordons.c.cluster_uid == cluster_uid, ~IS_OPEN | (operations.c.uid == also))
+        )
+        return fetch(db, Cordon, query.order_by(cordons.c.node))
+
     @writes
     def record(self, db: sa.Connection, cluster_uid: str, cordon: Cordon) -> None:
         row = {"cluster_uid": cluster_uid, **cordon.model_dump(by_alias=False)}

@@ -63,7 +63,10 @@ class LocalDistribution(Distribution):
         )
         assert isinstance(state, ClusterState)
         found = {name: fault for name, fault in zip(layout.machines, faults, strict=True) if fault}
-        return state.model_copy(update={"members": members, "faults": found})
+        why = state.unreachable and " ".join(
+            [state.unreachable, *rack.units.failing(rack.group)[:1]]
+        )
+        return state.model_copy(update={"members": members, "faults": found, "unreachable": why})
 
     async def access(self, cluster: ClusterRecord) -> Kubeconfig:
         layout = self._rack(cluster).layout()
@@ -141,7 +144,7 @@ class LocalDistribution(Distribution):
             box = find_machine(layout, machine)
             box.restart_kubelet()
             if box.control:
-                box.control.restarts |= {s: box.control.restarts.get(s, 0) + 1 for s in failed}
+                box.control.restart(failed)
 
     async def leave(self, cluster: ClusterRecord, machine: Machine) -> None:
         await joining.leave(self._rack(cluster), machine.name)

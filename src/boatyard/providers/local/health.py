@@ -28,7 +28,7 @@ async def ailments(rack: Rack, layout: Layout, machine: LocalMachine) -> list[Ai
 
     async def examine(unit: Unit) -> Ailment | None:
         service, run = unit.name.partition("/")[2], runs.get(unit.name)
-        if run and run.digest == unit.digest and run.crash_looping:
+        if run and run.digest == unit.digest and run.crash_looping and not run.process:
             return Ailment(service, f"keeps exiting ({run.last_words}; see {unit.log})", True)
         if not run or run.digest != unit.digest or not run.process:
             return Ailment(service, "is not running")
@@ -37,6 +37,15 @@ async def ailments(rack: Rack, layout: Layout, machine: LocalMachine) -> list[Ai
         return None
 
     return [found for found in await asyncio.gather(*map(examine, units)) if found]
+
+
+def crash_looping(rack: Rack, machine: LocalMachine) -> list[str]:
+    looping = (
+        name.partition("/")
+        for name, run in rack.units.runs(rack.group).items()
+        if run.crash_looping
+    )
+    return [service for owner, _, service in looping if owner == machine.name]
 
 
 async def answers(url: str, pki: Path) -> bool:

@@ -63,6 +63,9 @@ async def start_control_plane(rack: Rack, machine: Machine, bundle: pki.Bundle) 
         box = find_machine(layout, machine)
         pki.write_kubeconfig(rack.folder / "kubeconfig", layout.port, bundle)
         control = box.control = box.control or _new_control_plane(rack, layout, machine.version)
+        # A second try takes today's program, and gives what kept exiting a fresh start.
+        control.etcd = _program(programs.etcd())
+        control.restart(health.crash_looping(rack, box))
         pki.write_kubeconfig(rack.disk(box.name) / "kubeconfig", control.api_port, bundle)
         if len(layout.control_planes) == 1:
             control.peers, control.voting = control.peers or {box.name: control.peer_url}, True

@@ -1,5 +1,6 @@
 """The machines of a local cluster and what is installed on them, as kept in its folder."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
@@ -40,6 +41,9 @@ class ControlPlane(BaseModel):
     voting: bool = False
     """The rest starts once etcd votes, since a learner serves no API server."""
     restarts: dict[str, int] = Field(default_factory=dict)
+
+    def restart(self, services: Iterable[str]) -> None:
+        self.restarts |= {service: self.restarts.get(service, 0) + 1 for service in services}
 
     @property
     def client_url(self) -> str:

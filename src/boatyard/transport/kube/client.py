@@ -157,6 +157,8 @@ async def open_kube(kubeconfig: Kubeconfig) -> AsyncIterator[Kube]:
         with tempfile.TemporaryDirectory() as folder:
             loader = kube_config.KubeConfigLoader(_with_files(kubeconfig, Path(folder)))
             await loader.load_and_set(settings)
+            if not (settings.api_key or settings.cert_file):
+                _refuse_silent_plug_in(kubeconfig)
             # As kubectl does: no proxy for loopback, and no RFC 5280 pedantry about old CAs.
             local = urlsplit(settings.host).hostname in ("127.0.0.1", "::1", "localhost")
             settings.client_session_kwargs = {"trust_env": not local}
@@ -168,6 +170,16 @@ async def open_kube(kubeconfig: Kubeconfig) -> AsyncIterator[Kube]:
         yield Kube(settings.host, connection, settings.api_key.get("BearerToken"))
     finally:
         await connection.close()
+
+
+def _refuse_silent_plug_in(kubeconfig: Kubeconfig) -> None:
+    """When a plug-in fails, the library goes on with no credentials at all."""
+    for entry in kubeconfig.get("users") or ():
+        if plug_in := entry["user"].get("exec"):
+            raise BoatyardError(
+                f"The kubeconfig's exec plug-in `{plug_in.get('command')}` gave no credentials. "
+                "It must be installed, and work, where Boatyard's server and workers run."
+            )
 
 
 def _with_files(kubeconfig: Kubeconfig, folder: Path) -> Kubeconfig:

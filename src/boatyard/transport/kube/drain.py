@@ -6,7 +6,7 @@ import math
 from datetime import UTC, datetime
 from http import HTTPStatus
 
-from boatyard.concurrency import alongside, woken
+from boatyard.concurrency import alongside, to_the_end, woken
 from boatyard.decide.pods import DAEMON_SET, judge, refusal, selects
 from boatyard.errors import BoatyardError, Refused, listing
 from boatyard.model.pods import Fate, Pod, Verdict
@@ -77,13 +77,32 @@ class Drain:
             await self.watcher.guard()
             if self.policy.disable_eviction:
                 return await remove_pod(self.kube, pod, seconds)
-            reply = await _evict(self.kube, pod, seconds)
+            # An eviction that is cut off can spend the budget and leave the pod.
+            reply = await to_the_end(_evict(self.kube, pod, seconds))
+            if reply.status == HTTPStatus.TOO_MANY_REQUESTS and self._is_paid_for(pod):
+                options = _delete_options(pod, seconds)
+                finishing = await self.kube.send("DELETE", pod_path(pod), options)
+                reply = finishing if finishing.ok else reply
             if reply.ok or reply.status == HTTPStatus.NOT_FOUND:
                 return None
             self.blocked[uid] = await self._why_blocked(pod, reply)
             self.changed.set()
             await woken(self.retries[uid], within=RETRY_SECONDS)
         return None
+
+    def _is_paid_for(self, pod: Object) -> bool:
+        """Whether its budget counts it as gone already, and is kept without it.
+
+        A worker that was killed in mid-eviction leaves that, and Kubernetes takes two minutes to
+        give the budget back.
+        """
+        name, created = pod["metadata"]["name"], pod["metadata"]["creationTimestamp"]
+        statuses = [budget["status"] for budget in self.budgets.values() if _guards(budget, pod)]
+        return bool(statuses) and all(
+            status.get("disruptedPods", {}).get(name, "") >= created
+            and status["currentHealthy"] >= status["desiredHealthy"]
+            for status in statuses
+        )
 
     async def _why_blocked(self, pod: Object, reply: Reply) -> str:
         causes = {
@@ -107,11 +126,10 @@ class Drain:
 
     async def _follow_budgets(self) -> None:
         def retry_its_pods(budget: Object) -> None:
+            spent = _uid(budget) in self.budgets and not budget["status"].get("disruptionsAllowed")
             for uid, retry in self.retries.items():
-                spent = _uid(budget) in self.budgets and not budget["status"].get(
-                    "disruptionsAllowed"
-                )
-                if not spent and uid in self.pods and _guards(budget, self.pods[uid]):
+                pod = self.pods.get(uid)
+                if pod and _guards(budget, pod) and (not spent or self._is_paid_for(pod)):
                     retry.set()
 
         # Without the right to watch budgets, the timer still retries.
