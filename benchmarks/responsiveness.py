@@ -26,8 +26,10 @@ def run(*argv: str) -> float:
     return time.perf_counter() - began
 
 
-def median_seconds(*argv: str) -> float:
-    return statistics.median(run(*argv) for _ in range(RUNS))
+def median_seconds(*commands: list[str]) -> list[float]:
+    """In turns, so that a busy moment slows each of them alike."""
+    rounds = [[run(*argv) for argv in commands] for _ in range(RUNS)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
 def measure(home: Home, spec: str) -> bool:
@@ -37,13 +39,13 @@ def measure(home: Home, spec: str) -> bool:
     # Memory is read after real work, when everything has been imported.
     run(BOATYARD, "upgrade", "bench", "--to", "1.34")
 
-    baseline = median_seconds(sys.executable, "-c", "import typer")
+    commands = [[BOATYARD, "--help"], [BOATYARD, "status", "bench"]]
+    baseline, *medians = median_seconds([sys.executable, "-c", "import typer"], *commands)
     print(f"{'python, importing Typer':26}{baseline:7.3f} s   the baseline")
     met = []
-    for command in (["--help"], ["status", "bench"]):
-        seconds = median_seconds(BOATYARD, *command)
+    for command, seconds in zip(commands, medians, strict=True):
         met.append(seconds <= MOST_SECONDS)
-        name = f"boatyard {command[0]}"
+        name = f"boatyard {command[1]}"
         print(f"{name:26}{seconds:7.3f} s   {seconds / baseline:.1f}x; target {MOST_SECONDS} s")
     runs = Units(home).runs(GROUP)
     processes = [process for name in ("worker", "api") if (process := runs[name].process)]

@@ -11,6 +11,7 @@ import time
 import urllib.request
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from filelock import FileLock
 
@@ -25,6 +26,7 @@ from boatyard.worker.supervisor import Supervisor
 START_SECONDS = 120
 CLUSTER_START_SECONDS = 45
 STOP_SECONDS = 60
+LEAST_FREE_BYTES = 5 << 20
 # Each port's field, with the unit that listens on it, its name, and the flag that moves it.
 PORTS = {
     "api_port": ("api", "the API", "--api-port"),
@@ -49,6 +51,7 @@ def bring_up(home: Home, fetch: Fetch, **chosen_ports: int) -> Stack:
         stack = _settings(known, chosen_ports)
         if not units.supervisor or (known and replace(known, ready=False) != stack):
             # All that can refuse comes before anything is stopped.
+            _check_disk(home.path)
             _check_database(home, stack)
             _check_ports(stack, known, units)
             for package in (programs.temporal(), *_packages_of_clusters(units)):
@@ -93,6 +96,11 @@ def _settings(known: Stack | None, chosen_ports: dict[str, int]) -> Stack:
     if len({api, temporal, ui}) < len(PORTS):
         raise BadInput("The API, Temporal and Temporal's UI each need a port of their own.")
     return Stack(api, temporal, ui, own_database=known.own_database if known else own_database)
+
+
+def _check_disk(home: Path) -> None:
+    if shutil.disk_usage(home).free < LEAST_FREE_BYTES:
+        raise Refused(f"The disk is full at {home}. Free some space and try again.")
 
 
 def _check_database(home: Home, stack: Stack) -> None:
@@ -180,10 +188,17 @@ def _spawn_supervisor(home: Home, units: Units) -> None:
 
 
 def _await_stack(units: Units) -> None:
-    wanted = units.wanted(GROUP)
+    wanted, earlier = units.wanted(GROUP), units.runs(GROUP)
 
     def ready() -> bool:
-        if failing := units.failing(GROUP):
+        # With a full disk, neither the logs nor the supervisor could say so.
+        _check_disk(units.wanted_folder.parent)
+        # What was failing before gets another try, since its cause may have been mended.
+        again = any(
+            run.crash_looping and run.failures > (earlier[name].failures if name in earlier else 0)
+            for name, run in units.runs(GROUP).items()
+        )
+        if again and (failing := units.failing(GROUP)):
             raise BoatyardError(f"The stack's {failing[0]}")
         return all(map(_answers, wanted))
 

@@ -1,13 +1,14 @@
 """Where a home's embedded stack listens. Every command reads this, so it imports little."""
 
+import fcntl
 import json
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Self
 
 from boatyard import __version__
 from boatyard.home import Home, write_private
 from boatyard.processes.listening import LOOPBACK
-from boatyard.processes.units import Units
 
 GROUP = "stack"
 NO_AUTHENTICATION = (
@@ -37,7 +38,7 @@ class Stack:
     def running_in(cls, home: Home) -> Self | None:
         stack = cls.of(home)
         current = stack and stack.ready and stack.version == __version__
-        return stack if current and Units(home).supervisor else None
+        return stack if current and is_supervised(home) else None
 
     @staticmethod
     def forget(home: Home) -> None:
@@ -57,3 +58,19 @@ class Stack:
     @property
     def temporal_ui(self) -> str:
         return f"http://{LOOPBACK}:{self.ui_port}"
+
+
+def supervisor_lock(home: Home) -> Path:
+    return home.path / "run" / "supervisor.lock"
+
+
+def is_supervised(home: Home) -> bool:
+    """A supervisor holds its lock for as long as it lives."""
+    try:
+        with supervisor_lock(home).open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False

@@ -20,6 +20,7 @@ from filelock import FileLock, Timeout
 from boatyard.errors import explain
 from boatyard.home import Home
 from boatyard.processes.units import PYTHON, Pid, Run, Unit, Units
+from boatyard.worker.stack import supervisor_lock
 
 TICK_SECONDS = 0.05
 QUICK_EXIT_SECONDS = 8
@@ -193,7 +194,7 @@ def _last_line(path: Path) -> str:
 
 def main(home: Home) -> None:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
-    with contextlib.suppress(Timeout), FileLock(home.folder("run") / "supervisor.lock", timeout=5):
+    with contextlib.suppress(Timeout), FileLock(supervisor_lock(home), timeout=5):
         supervisor = Supervisor(home)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: setattr(supervisor, "stopping", True))

@@ -1,3 +1,15 @@
-from boatyard.starter.cli.main import main
+import gc
 
-main()
+
+def main() -> None:
+    # What the imports make lives until exit, so looking for garbage in it only costs time.
+    gc.disable()
+    from boatyard.starter.cli.main import run
+
+    gc.freeze()
+    gc.enable()
+    run()
+
+
+if __name__ == "__main__":
+    main()

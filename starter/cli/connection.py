@@ -13,8 +13,7 @@ from urllib.parse import quote, urlencode
 
 from boatyard.errors import BadInput, BoatyardError, Passing, Refused
 from boatyard.home import Home
-from boatyard.processes.units import Units
-from boatyard.worker.stack import Stack
+from boatyard.worker.stack import Stack, is_supervised
 
 ANSWER_SECONDS = 90
 Json = Any
@@ -130,7 +129,7 @@ def _start(home: Home) -> Stack:
     from boatyard.starter.cli.stack_commands import start_stack
 
     running = Stack.running_in(home)
-    if os.environ.get("CI") and not Units(home).supervisor:
+    if os.environ.get("CI") and not is_supervised(home):
         raise Refused(
             "No Boatyard is running, and with CI set none is started unasked, since it would know "
             "no clusters. Set BOATYARD_URL, or run `boatyard up`."

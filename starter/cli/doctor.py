@@ -11,7 +11,6 @@ import typer
 from boatyard.errors import BoatyardError, listing
 from boatyard.home import Home, cache_folder
 from boatyard.processes.listening import is_free
-from boatyard.processes.units import Units
 from boatyard.starter.cli.connection import Api
 from boatyard.starter.cli.options import Format, Output
 from boatyard.starter.cli.output import say, say_json
@@ -97,6 +96,8 @@ def _secrets(home: Home) -> Iterator[Check]:
 
 
 def _stack(home: Home) -> Iterator[Check]:
+    from boatyard.processes.units import Units
+
     stack = Stack.of(home)
     if stack is None or not (units := Units(home)).supervisor:
         yield Check("stack", OK, "The embedded stack is not running.", "`boatyard up` starts it.")

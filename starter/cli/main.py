@@ -1,6 +1,5 @@
 """The command tree, and how errors become messages and exit statuses."""
 
-import gc
 import sys
 from typing import Annotated, Any
 
@@ -62,9 +61,7 @@ def build_app(wanted: str | None = None) -> typer.Typer:
     return app
 
 
-def main() -> None:
-    # What is imported by now lives until exit, so collecting it, then too, only costs time.
-    gc.freeze()
+def run() -> None:
     # Taken out here so that it works anywhere on the line.
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
     try:

@@ -9,7 +9,6 @@ import typer
 from typer import Option
 
 from boatyard.home import Home
-from boatyard.processes.units import Units
 from boatyard.starter.cli.options import Format, Output, Yes
 from boatyard.starter.cli.output import say, say_json
 from boatyard.worker.stack import NO_AUTHENTICATION, Stack
@@ -100,6 +99,7 @@ def worker() -> None:
 
 
 def start_stack(home: Home, *, announce: bool, **ports: int) -> Stack:
+    from boatyard.processes.units import Units
     from boatyard.worker.launcher import bring_up
 
     if announce:

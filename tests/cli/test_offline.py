@@ -69,14 +69,19 @@ def test_help_lists_commands_and_the_shell_completes_them(own_yard):
 
 
 def test_a_client_command_loads_no_heavy_library(yard):
-    probe = (
-        "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import boatyard.__main__"
-    )
+    probe = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); "
+    probe += "from boatyard.__main__ import main; main()"
     argv = [sys.executable, "-c", probe, "list"]
     loaded = subprocess.run(
         argv, env=yard.env, capture_output=True, text=True, check=True
     ).stdout.split()
     assert "typer" in loaded
-    assert not {"temporalio", "kubernetes", "pydantic", "sqlalchemy", "rich", "aiohttp"} & set(
-        loaded
-    )
+    assert not {
+        "temporalio",
+        "kubernetes",
+        "pydantic",
+        "sqlalchemy",
+        "rich",
+        "aiohttp",
+        "psutil",
+    } & set(loaded)

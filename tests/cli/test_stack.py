@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 from dataclasses import replace
@@ -9,9 +10,12 @@ from pathlib import Path
 
 import pytest
 
+from boatyard.errors import Refused
 from boatyard.processes.listening import LOOPBACK, free_ports
 from boatyard.processes.units import Units
+from boatyard.worker.launcher import bring_up
 from boatyard.worker.stack import Stack
+from tests.support import programs
 from tests.support.memory import MemoryCluster
 from tests.support.waiting import until
 
@@ -124,6 +128,14 @@ def test_a_program_that_will_not_run_is_reported_and_nothing_is_left(own_yard, t
     program.chmod(0o755)
     message = own_yard.run("up", status=1, BOATYARD_PROGRAMS=str(tmp_path)).stderr
     assert f"temporal does not start: No such file or directory at {program}" in message
+    assert own_yard.processes() == []
+
+
+def test_the_stack_is_not_started_on_a_full_disk(own_yard, monkeypatch):
+    full = shutil.disk_usage(own_yard.folder)._replace(free=0)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: full)
+    with pytest.raises(Refused, match="The disk is full"):
+        bring_up(own_yard.home, fetch=programs.fetched)
     assert own_yard.processes() == []
 
 

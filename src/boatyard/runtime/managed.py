@@ -82,7 +82,7 @@ class Managed:
                 Finding(
                     id=CORDON_LEFT,
                     severity=Severity.WARNING,
-                    evidence=f"Still cordoned by a past operation: {listing(c.node for c in left)}.",
+                    evidence=f"Cordoned by a past operation: {listing(c.node for c in left)}.",
                     remedy="The next one lifts that from each node that is healthy.",
                 )
             )
