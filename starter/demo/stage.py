@@ -88,6 +88,8 @@ def run_demo(*, keep: bool, interactive: bool) -> None:
     for name in ("BOATYARD_URL", "BOATYARD_PROJECT", *(() if keep else ["BOATYARD_DATABASE_URL"])):
         os.environ.pop(name, None)
     os.environ["BOATYARD_HOME"] = str(home.path)
+    # However it is told to stop, it clears up as it does after Ctrl-C.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
     stage = Stage(home, folder, interactive=interactive)

@@ -1,5 +1,7 @@
 import pytest
 
+from boatyard.home import Home
+from boatyard.processes.units import Units
 from boatyard.starter.demo.stage import ClaimFailed, Stage
 
 
@@ -14,3 +16,18 @@ async def test_a_command_that_fails_ends_the_demo(own_yard):
         await Stage(own_yard.home, own_yard.folder, interactive=False).run(
             "validate", "-f", "none.yaml"
         )
+
+
+@pytest.mark.slow
+def test_a_demo_that_is_stopped_clears_up(own_yard, tmp_path):
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    demo = own_yard.spawn("demo", TMPDIR=str(scratch))
+    next(line for line in demo.stdout if "waiting until healthy" in line)
+    units = Units(Home(next(scratch.glob("*/home"))))
+    running = [run.process for group in units.groups() for run in units.runs(group).values()]
+    demo.terminate()
+    demo.communicate()
+    assert demo.returncode != 0
+    assert [process.alive for process in running] == [False] * 8
+    assert list(scratch.iterdir()) == []

@@ -16,7 +16,13 @@ class Terminal:
         self.keyboard, screen = pty.openpty()
         env = yard.env | {"TERM": "xterm", "COLUMNS": "200"}
         self.process = subprocess.Popen(
-            [BOATYARD, *arguments], env=env, stdin=screen, stdout=screen, stderr=screen
+            [BOATYARD, *arguments],
+            env=env,
+            stdin=screen,
+            stdout=screen,
+            stderr=screen,
+            # A test run in the background has SIGINT ignored, and would pass that on.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         os.close(screen)
         self.shown = b""
