@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.local import LocalCluster
+from tests.support.waiting import until
 
 
 @pytest.fixture
@@ -30,6 +31,11 @@ def shared(control_plane):
     yield control_plane
     for name in control_plane.cordoned():
         control_plane.kubectl("uncordon", name)
-    control_plane.kubectl(
-        "delete", "deploy,ds,job,pdb,pods", "--all", "--force", "--grace-period=0"
-    )
+
+    def cleared():
+        """A controller that is on its way out can still replace a pod, so look again."""
+        kinds = "deploy,rs,ds,job,pdb,pods"
+        control_plane.kubectl("delete", kinds, "--all", "--force", "--grace-period=0", check=False)
+        return not control_plane.names(kinds)
+
+    until(cleared, "the test's workloads to go")
