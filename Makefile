@@ -1,6 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 HOSTS ?= 3
+ON ?= memory
+FAULTS ?= 200
+EXAMPLES ?= 5000
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 # Each process has a stack of its own. Tests often wait, so three keep two cores busy.
@@ -12,7 +15,7 @@ PYTEST := $(THRIFT) $(BIN)/pytest --numprocesses $(JOBS) --dist loadgroup --no-l
 STANDIN_TESTS := $(wildcard $(addprefix tests/lab/test_,rke2*.py k3s*.py rancher*.py))
 CODE := src starter workflows activities worker
 
-.PHONY: demo install test test-slow test-long test-live test-lab test-lab-short test-lab-standin lab lab-down lint bench histories
+.PHONY: demo install test test-slow test-long test-live test-lab test-lab-short test-lab-standin lab lab-down lint bench bench-scale chaos fuzz reference stored-home histories
 
 demo: install
 	$(BIN)/boatyard demo
@@ -65,6 +68,22 @@ bench: install
 	$(BIN)/python -m benchmarks.snapshots || status=1; \
 	$(BIN)/python -m benchmarks.creation || status=1; \
 	exit $$status
+
+bench-scale: $(VENV)/.dev install
+	$(BIN)/python -m benchmarks.scale $(SCALE)
+
+chaos: $(VENV)/.dev install
+	$(THRIFT) $(BIN)/python -m tests.chaos --on $(ON) --faults $(FAULTS) $(if $(SEED),--seed $(SEED))
+
+fuzz: $(VENV)/.dev install
+	FUZZ_EXAMPLES=$(EXAMPLES) $(BIN)/pytest tests/fuzz --timeout 0 --hypothesis-show-statistics $(if $(SEED),--hypothesis-seed $(SEED))
+
+reference: $(VENV)/.dev install
+	$(BIN)/python -m tests.manual.reference
+	$(BIN)/python -m tests.compatibility.copies
+
+stored-home: $(VENV)/.dev install
+	$(BIN)/python -m tests.compatibility.stored_home
 
 histories: $(VENV)/.dev install
 	$(BIN)/python -m tests.workflows.record_histories

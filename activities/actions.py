@@ -64,7 +64,7 @@ async def http_answer(
         credential.ca_certificate if credential else None,
         list(credential.secrets()) if credential else (),
     )
-    return await web.send(request, timeout)
+    return await web.send(request, timeout, cluster.route if call.through_site else None)
 
 
 async def http_problem(cluster: Managed, call: HttpCall, timeout: timedelta) -> str | None:

@@ -33,7 +33,12 @@ class Rulebook:
     async def of(cls, cluster: Managed, operation: OperationRecord) -> Self:
         shelf = cluster.store.approvals
         rules = await shelf.rules(cluster.record.project)
-        return cls(cluster, operation, rules, await shelf.gates(operation.uid) if rules else [])
+        if not rules:
+            return cls(cluster, operation, [], [])
+        # An operation already goes by the site that it moves the cluster to. That is a change too.
+        recorded = await cluster.store.clusters.get(cluster.record.uid)
+        cluster = cluster.reached_as(recorded.document)
+        return cls(cluster, operation, rules, await shelf.gates(operation.uid))
 
     def demand(self, wanted: Cluster, plan: Plan | None) -> Demand | None:
         if not self.rules or (plan and not plan.steps and self.operation.committed):

@@ -3,7 +3,7 @@
 from temporalio import activity
 
 from boatyard.activities.cordons import check_drain, cordon_nodes, lift_our_cordon
-from boatyard.activities.nodes import await_node, stage_nodes
+from boatyard.activities.nodes import await_node, mark_nodes, stage_nodes
 from boatyard.model.tasks import NodesTask, NodeTask, StepTask, Waiting
 
 
@@ -16,6 +16,15 @@ async def prepare_batch(task: StepTask) -> None:
     await check_drain(batch)
     # The whole batch first, so that no pod moves to a node that is about to be drained.
     await cordon_nodes(batch)
+
+
+@activity.defn(name="admit-node")
+async def admit_node(task: NodeTask) -> Waiting | None:
+    """Wait until a new one is healthy, and then give it its pool's labels and taints."""
+    if waiting := await await_node(task):
+        return waiting
+    await mark_nodes(NodesTask(ticket=task.ticket, nodes=[task.node]))
+    return None
 
 
 @activity.defn(name="return-node")

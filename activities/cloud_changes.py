@@ -35,7 +35,7 @@ async def await_idle(task: Task) -> Waiting | None:
 async def begin_change(task: ChangeTask) -> Begun:
     async with working(task) as work:
         token = str(uuid.uuid5(uuid.UUID(work.operation.uid), task.nonce))
-        tried, handle = task.tried or activity.info().attempt > 1, None
+        tried, handle = task.tried or bool(task.resumes) or activity.info().attempt > 1, None
 
         async def attempt() -> str | None:
             nonlocal handle

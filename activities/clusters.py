@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from temporalio import activity
 
+from boatyard.activities import sites
 from boatyard.activities.work import Work, working
 from boatyard.concurrency import each_of
 from boatyard.errors import BoatyardError, Refused
@@ -21,6 +22,7 @@ CLEANED_AT_ONCE = 25
 @activity.defn(name="mark-created")
 async def mark_created(task: Task) -> None:
     async with working(task) as work:
+        await sites.follow_spec(work)
         await work.store.clusters.set_life(work.record.uid, Life.CREATED)
 
 
@@ -82,9 +84,12 @@ async def tear_down(task: Task) -> Remains:
 async def forget_cluster(task: Task) -> list[str]:
     """Drop its secrets and free its name. Return where its snapshots are, which stay."""
     async with working(task) as work:
+        await sites.dismiss_agents(work)
         await work.store.clusters.set_life(work.record.uid, Life.DELETED)
         snapshots = await work.store.snapshots.of(work.record.uid)
-        return sorted({snapshot.location.rpartition("/")[0] for snapshot in snapshots})
+        return sorted(
+            {snapshot.location.rpartition("/")[0] for snapshot in snapshots if not snapshot.on_host}
+        )
 
 
 async def _lent(work: Work, machines: Sequence[Machine]) -> list[tuple[Machine, Instance]]:

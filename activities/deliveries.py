@@ -21,6 +21,7 @@ from boatyard.hosted.web_credentials import PagerDutyCredential, WebhookCredenti
 from boatyard.model.notices import ALARM_RAISED, ALARM_RESOLVED, Delivery, DeliveryState, Dispatch
 from boatyard.runtime.hooks import open_receiver
 from boatyard.store import Store
+from boatyard.telemetry import logs
 from boatyard.transport import pagerduty, web, webhook
 
 ANSWER_WITHIN = timedelta(seconds=15)
@@ -92,8 +93,9 @@ async def _await_turn(store: Store, delivery: Delivery) -> None:
 
 async def _send(store: Store, delivery: Delivery) -> web.Answer | None:
     """The first answer that is no success, if any."""
-    project = (await store.clusters.get(delivery.cluster_uid)).project
-    target = await open_receiver(store.credentials, project, delivery.credential)
+    cluster = await store.clusters.get(delivery.cluster_uid)
+    logs.bind(project=cluster.project, cluster=cluster.name)
+    target = await open_receiver(store.credentials, cluster.project, delivery.credential)
     for url, headers, body in _posts(delivery, target):
         request = web.Request(
             "POST",

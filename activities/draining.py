@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Collection, Sequence
 
+from boatyard.activities.stopping import slice_of
 from boatyard.activities.work import LONGEST_SLICE, SHORTEST_SLICE, Work
 from boatyard.concurrency import alongside
 from boatyard.model.state import Node
@@ -57,7 +58,8 @@ class Slice:
         await asyncio.sleep(min(max(self.work.task.waited, SHORTEST_SLICE), LONGEST_SLICE))
         while (left := min(self._news_at + IDLE_SECONDS, last) - time.monotonic()) > 0:
             await asyncio.sleep(left)
-        timer.reschedule(asyncio.get_running_loop().time())
+        if not timer.expired():
+            timer.reschedule(asyncio.get_running_loop().time())
 
     def remainder(self) -> Waiting:
         return Waiting(
@@ -74,7 +76,7 @@ async def drain(
     drainer.note(work.waiting_for or f"pods to leave {node.name}")
     # Each part of a drain has a deadline of its own, which it keeps itself.
     try:
-        async with asyncio.timeout(None) as timer:
+        async with slice_of(None) as timer:
             draining = api.drain(node, policy_of(work), drainer, taints)
             await alongside(draining, drainer.end_when_idle(timer))
     except TimeoutError:

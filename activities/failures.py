@@ -10,7 +10,7 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput
 
-from boatyard.activities.work import installation
+from boatyard.activities.work import Interrupted, installation
 from boatyard.errors import BadInput, BoatyardError, Passing, explain
 from boatyard.runtime.installation import Installation
 
@@ -59,6 +59,7 @@ class ActivityBoundary(ActivityInboundInterceptor):
         # Raised out here so that no cause, which might quote a secret, goes into history with it.
         raise ApplicationError(
             str(error),
+            *([error.token] if isinstance(error, Interrupted) else []),
             type=error_name(error),
             non_retryable=not isinstance(error, Passing),
             category=ApplicationErrorCategory.BENIGN,

@@ -1,6 +1,5 @@
 """The gates after a batch: the workloads and their soak, then the spec's own checks in order."""
 
-import asyncio
 import contextlib
 import json
 import time
@@ -10,6 +9,7 @@ from http import HTTPStatus
 from temporalio import activity
 
 from boatyard.activities.actions import http_answer, http_problem
+from boatyard.activities.stopping import rest
 from boatyard.activities.work import Work, installation, working
 from boatyard.decide import gates
 from boatyard.decide.health import Health, baseline_of, judge_health, judge_samples
@@ -132,7 +132,8 @@ async def _await_workloads(work: Work, trial: Trial, standing: Standing) -> Stan
             pause = min(max(standing.waited / 10, QUICKEST_LOOK), SLOWEST_LOOK)
             if standing.steady is not None:
                 pause = min(max(pause, 1), soak.total_seconds() - standing.steady)
-            await asyncio.sleep(max(pause, now - began))
+            if await rest(max(pause, now - began)):
+                return standing
 
 
 async def _await_call(
@@ -152,8 +153,8 @@ async def _await_call(
         if waited >= timeout.total_seconds():
             return standing.failing(gate.name, f"after {duration_text(timeout)}, {problem}")
         work.note(waiting_for := f"gate {gate.name} to pass: {problem}")
-        await asyncio.sleep(min(max(waited / 4, 0.5), SLOWEST_LOOK))
-        if (now := time.monotonic()) >= ends:
+        is_stopping = await rest(min(max(waited / 4, 0.5), SLOWEST_LOOK))
+        if (now := time.monotonic()) >= ends or is_stopping:
             return standing.model_copy(update={"waited": now - began, "waiting_for": waiting_for})
 
 

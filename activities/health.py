@@ -14,6 +14,7 @@ from boatyard.decide import checkups
 from boatyard.decide.alarms import Found
 from boatyard.decide.machines import is_founded
 from boatyard.decide.notices import command
+from boatyard.decide.sighting import sighting
 from boatyard.decide.symptoms import Symptoms
 from boatyard.model.health import Alarm, AlarmSeverity, Checkup, Health
 from boatyard.model.records import Life
@@ -65,11 +66,13 @@ async def _examine(cluster: Managed, before: Health) -> tuple[Health, dict[str, 
     theirs = {name: await _ask(name, cluster, checkup) for name in EXAMINERS}
     certificates = await checking.certificates(cluster, checkup, before.certificates)
     own = Symptoms(checkup, certificates.expiries if certificates else {}).found()
+    running = {each.uid for each in checkup.operations}
     seen = Health(
         checked_at=checkup.at,
         unreachable=checkup.state.unreachable,
         certificates=certificates,
         support=await checking.cloud_support(cluster, checkup, before.support),
+        sighting=sighting(checkup.record, checkup.state, checkup.live, running),
     )
     return seen, {"health": own, **theirs}
 

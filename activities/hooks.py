@@ -40,7 +40,7 @@ def hook_points(operation: OperationRecord, cluster: ClusterRecord) -> tuple[str
 
 @activity.defn(name="list-hooks")
 async def list_hooks(task: PointTask) -> list[DueHook]:
-    async with working(task) as work:
+    async with working(task, awaits_site=_goes_on(task.outcome)) as work:
         machine = await work.store.machines.named(work.record.uid, task.node or "")
         told = {
             "when": str(task.when),
@@ -67,7 +67,7 @@ async def list_hooks(task: PointTask) -> list[DueHook]:
 @activity.defn(name="run-hook")
 async def run_hook(task: HookTask) -> None:
     """In one piece, since a request cannot be taken up again in a later slice."""
-    async with working(task) as work:
+    async with working(task, awaits_site=_goes_on(task.hook.told.get("outcome"))) as work:
         hooks = {hook.name: hook for hook in hooks_of(work.operation, work.record)}
         hook, told = hooks.get(task.hook.name), facts(work, **task.hook.told)
         if hook and hook.http:
@@ -84,6 +84,11 @@ async def keep_cordoned(task: NodesTask) -> None:
     await hand_over_cordon(
         NodesTask(ticket=task.ticket, nodes=[n for n in task.nodes if n in ours])
     )
+
+
+def _goes_on(outcome: str | None) -> bool:
+    """An operation that is given up waits for no site, and most of its last hooks need none."""
+    return outcome in (None, State.SUCCEEDED)
 
 
 async def _reason_to_skip(

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import uuid
 from collections.abc import Collection
 from datetime import timedelta
 
@@ -11,7 +10,13 @@ from temporalio import activity
 from boatyard.activities.work import Work, working
 from boatyard.concurrency import each_of
 from boatyard.decide import quorum
-from boatyard.decide.machines import free_slots, is_founded, precedes_the_api
+from boatyard.decide.machines import (
+    free_slots,
+    has_etcd_alone,
+    is_founded,
+    machine_id,
+    precedes_the_api,
+)
 from boatyard.decide.markings import needs_marking
 from boatyard.decide.pace import Pace
 from boatyard.decide.reconfiguring import differing
@@ -96,10 +101,9 @@ async def mark_nodes(task: NodesTask) -> None:
     """Give nodes their pool's labels and taints. That also ends a node's joining."""
     async with working(task) as work, contextlib.AsyncExitStack() as stack:
         api: ClusterApi | None = None
-        machines = await work.cluster.machines()
         for name in task.nodes:
             machine = await work.cluster.machine(name)
-            if not precedes_the_api(machine, machines):
+            if not await _precedes_the_api(work, machine):
                 if api is None:
                     api = await stack.enter_async_context(work.connect())
                 if (node := await api.node(name)) and needs_marking(node, pool_of(work, machine)):
@@ -117,15 +121,14 @@ async def stage_nodes(task: StepTask) -> None:
     version = step.version
 
     def is_due(machine: Machine) -> bool:
-        if step.nodes:
-            return machine.name in step.nodes
         pace = Pace(work.record.spec, work.operation.request)
         return takes_in_place(machine, pool_of(work, machine), Version.parse(version), pace)
 
     async with working(task) as work:
-        due = [m for m in await work.cluster.machines() if m.membership is Membership.JOINED]
+        named = [await work.store.machines.named(work.record.uid, name) for name in step.nodes]
+        due = filter(None, named) if named else filter(is_due, await work.cluster.machines())
         await each_of(
-            filter(is_due, due),
+            (machine for machine in due if machine.membership is Membership.JOINED),
             lambda each: work.cluster.distribution.stage_node(work.record, each, version, work),
             at_once=STAGED_AT_ONCE,
         )
@@ -160,7 +163,7 @@ async def await_health(work: Work, task: NodeTask, deadline: timedelta) -> Waiti
     async def look() -> str | None:
         if waiting_for := await work.cluster.distribution.probe(work.record, machine):
             return waiting_for
-        if precedes_the_api(machine, await work.cluster.machines()):
+        if await _precedes_the_api(work, machine):
             return None
         async with work.connect() as api:
             node = await api.node(machine.name)
@@ -193,7 +196,7 @@ def pool_of(work: Work, machine: Machine) -> Pool:
 
 def new_machine(work: Work, name: str, pool: Pool, slot: int, version: str) -> Machine:
     return Machine(
-        id=str(uuid.uuid5(uuid.UUID(work.operation.uid), name)),
+        id=machine_id(work.record.uid, name, work.operation.uid),
         name=name,
         pool=pool.name,
         slot=slot,
@@ -208,6 +211,11 @@ async def save(work: Work, machine: Machine, **changes: object) -> Machine:
     changed = machine.model_copy(update=changes)
     await work.store.machines.save(work.record.uid, [changed])
     return changed
+
+
+async def _precedes_the_api(work: Work, machine: Machine) -> bool:
+    """Without reading every machine for each node."""
+    return has_etcd_alone(machine) and precedes_the_api(machine, await work.cluster.machines())
 
 
 def _imprint(work: Work, machine: Machine) -> dict[str, str]:

@@ -11,6 +11,8 @@ from boatyard.activities.approvals import gate_before_start
 from boatyard.activities.cordons import give_back
 from boatyard.activities.failures import error_name
 from boatyard.activities.hooks import hook_points
+from boatyard.activities.settling import catch_up_first
+from boatyard.activities.sites import end_left_nodes
 from boatyard.activities.sweeps import Schedules
 from boatyard.activities.work import Work, installation, working
 from boatyard.decide import admission
@@ -18,11 +20,12 @@ from boatyard.errors import BoatyardError, Passing, Refused, listing
 from boatyard.model.plan import Gate
 from boatyard.model.progress import Opened, State, Ticket
 from boatyard.model.records import Author
-from boatyard.model.requests import REQUESTS
+from boatyard.model.requests import REQUESTS, Kind
 from boatyard.model.signals import stranger
 from boatyard.model.tasks import Admission, Closing, Opening, Report, Task
 from boatyard.runtime.vetting import vet, vet_life
 from boatyard.store.operations import Entry
+from boatyard.telemetry.operations import tell_start, tell_steps
 
 LONGEST_QUEUE = timedelta(hours=24)
 
@@ -48,6 +51,7 @@ async def open_operation(opening: Opening) -> Opened:
             unasked=opening.is_child,
         )
         operation = await store.operations.add(record.uid, entry)
+    tell_start(operation)
     try:
         cluster = boatyard.managed(await store.clusters.get(operation.cluster_uid))
         await vet(cluster, request, operation.draft)
@@ -57,7 +61,12 @@ async def open_operation(opening: Opening) -> Opened:
     except BoatyardError as error:
         await store.operations.end(operation, State.FAILED, str(error), error_name(error))
         raise
-    return Opened(operation=operation.uid, hooks=hook_points(operation, cluster.record), gate=gate)
+    return Opened(
+        operation=operation.uid,
+        hooks=hook_points(operation, cluster.record),
+        gate=gate,
+        is_crowded=operation.kind is Kind.CREATE and not await store.crowd.has_room_for_all(),
+    )
 
 
 @activity.defn(name="take-lease")
@@ -78,6 +87,8 @@ async def take_lease(task: Task) -> Admission:
         if ticket is None:
             return Admission(ticket=task.ticket)
         vet_life(work.cluster, work.operation.kind)
+        await end_left_nodes(work)
+        await catch_up_first(work)
         await give_back(work, own=False)
     # Afresh, since the spec may have been revised while the operation waited.
     hooks = hook_points(work.operation, work.record)
@@ -118,15 +129,17 @@ async def cancel_open_operations(task: Task) -> list[str] | Gate:
 @activity.defn(name="report-progress")
 async def report_progress(report: Report) -> None:
     await installation.get().store.operations.report(report)
+    tell_steps(report.events)
 
 
 @activity.defn(name="close-operation")
 async def close_operation(closing: Closing) -> None:
     boatyard = installation.get()
+    tell_steps(closing.events)
     await boatyard.store.operations.close(closing)
     # The operation may have given its cluster a need for recurring work.
-    operation = await boatyard.store.operations.get(closing.operation)
-    cluster = boatyard.managed(await boatyard.store.clusters.get(operation.cluster_uid))
+    _, record = await boatyard.store.operations.with_cluster(closing.operation)
+    cluster = boatyard.managed(record)
     client, task_queue = activity.client(), activity.info().task_queue
     await Schedules(boatyard, client, task_queue).ensure(cluster)
     await fleet_watch.hasten(boatyard.store, cluster.record.project, client, task_queue)

@@ -43,7 +43,7 @@ async def reboot_drained_node(task: NodeTask) -> None:
 
 @activity.defn(name="discard-script")
 async def discard_script(task: Task) -> None:
-    async with working(task) as work:
+    async with working(task, awaits_site=False) as work:
         await scripts.discard_script(work.cluster, _script_name(work))
 
 

@@ -9,6 +9,7 @@ from boatyard.activities.checks import record_waivers
 from boatyard.activities.chronicle import chronicle, likely_seconds
 from boatyard.activities.gates import repair_waits, trial_after
 from boatyard.activities.removals import let_go_of_retired
+from boatyard.activities.sites import is_bootstrap_due
 from boatyard.activities.work import Work, working
 from boatyard.decide.cloud import surges
 from boatyard.decide.gates import approval_mode, gate_before, renewal
@@ -46,12 +47,17 @@ async def plan_next_step(task: BearingTask) -> Bearing:
         # An approval given while the window is closed could be too old again when it opens.
         if task.approved_at and not (gate or hold):
             gate = renewal(plan, task.course, now - task.approved_at, policy.approval_valid_for)
+        blocked, bootstraps = "\n".join(map(str, plan.blockers)), await is_bootstrap_due(work)
+        if bootstraps and not (is_firm and gate):
+            gate, answers_too = await _gate_before_bootstrap(book, wanted), None
+        if bootstraps and gate:
+            blocked, bootstraps = "", False
         starts = may_act and not (gate or hold or out_of_time or plan.blockers or plan.awaits)
         return Bearing(
             step=step,
             gate=gate,
             answers_too=answers_too,
-            blocked="\n".join(map(str, plan.blockers)) or None,
+            blocked=blocked or None,
             versions=plan.versions,
             upcoming=[str(step) for step in plan.steps[:UPCOMING_SHOWN]],
             steps_left=len(plan.steps),
@@ -61,6 +67,7 @@ async def plan_next_step(task: BearingTask) -> Bearing:
             patience=wanted.spec.node_timeout.total_seconds(),
             hold=hold,
             delivers=plan.delivers,
+            bootstraps=bootstraps,
             consent=None if task.course.consent else plan.consent,
             out_of_time=out_of_time,
             approval_timeout=policy.approval_timeout,
@@ -113,6 +120,13 @@ async def stage_version(task: NamedTask) -> None:
 
 async def _wanted(work: Work) -> Cluster:
     return await wanted_by(work.cluster, work.operation)
+
+
+async def _gate_before_bootstrap(book: Rulebook, wanted: Cluster) -> Gate | None:
+    """There may be no plan without the node, so a rule first judges the request alone."""
+    gate = await book.gate(wanted, None, Course())
+    first = "It first starts a bootstrap node, to bring the cluster an agent."
+    return gate and gate.model_copy(update={"question": f"{gate.question} {first}"})
 
 
 def _asks_the_same(own: Gate | None) -> str | None:

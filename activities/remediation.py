@@ -39,7 +39,8 @@ async def examine(cluster: Managed, checkup: Checkup) -> list[Alarm] | None:
         open=checkup.operations,
     )
     if outage_finding(scene.state):
-        await store.repairs.save_casebook(record.uid, with_clocks_stopped(before))
+        if (stopped := with_clocks_stopped(before)) != before:
+            await store.repairs.save_casebook(record.uid, stopped)
         standing = (await store.health.of(record.uid)).alarms
         return list(alarms.during_outage(scene, standing))
     if not (before.cases or scene.ailments):

@@ -72,7 +72,8 @@ async def readmit_keys(task: NamedTask) -> None:
             # What rotates no key has retired none.
             return
         snapshot = await work.store.snapshots.named(work.record, task.name)
-        await upkeep.readmit_keys((await bundle_of(work.cluster, snapshot)).secrets)
+        if not snapshot.on_host:
+            await upkeep.readmit_keys((await bundle_of(work.cluster, snapshot)).secrets)
 
 
 @activity.defn(name="mend-control-plane")

@@ -20,6 +20,7 @@ from boatyard.runtime.managed import Managed
 from boatyard.runtime.rollouts import health, looking
 from boatyard.runtime.rollouts.change import Change
 from boatyard.spec.gates import HealthGate
+from boatyard.telemetry import logs
 
 
 @activity.defn(name="look-at-cluster")
@@ -33,6 +34,7 @@ async def _look(look: Look) -> Sighting:
     rollout, so_far = await store.rollouts.one(look.rollout, look.uid)
     change = await Change.of(store, rollout.document, await store.rollouts.script(rollout.uid))
     cluster = boatyard.managed(await store.clusters.get(look.uid))
+    logs.bind(project=cluster.record.project, cluster=cluster.record.name)
     if not look.checks:
         await close_abandoned(activity.client(), store, await store.operations.open(look.uid))
         return (await looking.prospect(cluster, change, so_far)).sighting

@@ -29,6 +29,7 @@ from boatyard.model.rollouts import (
 from boatyard.runtime.rollouts.change import Change
 from boatyard.store.operations import Entry
 from boatyard.store.rollouts import Picture, Start
+from boatyard.telemetry import logs
 
 SEND_WITHIN = timedelta(seconds=10)
 LONGEST_REASON = 1000
@@ -56,6 +57,7 @@ async def advance_rollout(tick: Tick) -> News:
     if heard := [each.heard for each in tick.orders if each.heard]:
         await store.signals.hear(tick.rollout, heard)
     picture = await store.rollouts.picture(tick.rollout)
+    logs.bind(project=picture.record.project)
     if picture.record.tick < tick.number and not picture.record.ended_at:
         await _decide(picture, tick)
         picture = await store.rollouts.picture(tick.rollout)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -27,9 +28,11 @@ from boatyard.activities import (
     fleet_watch,
     health,
     kubeconfig_watch,
+    settling,
     snapshot_watch,
+    state_watch,
 )
-from boatyard.activities.work import TICK_SECONDS, installation
+from boatyard.activities.work import installation, keep_heartbeating
 from boatyard.concurrency import alongside
 from boatyard.errors import BoatyardError, NotFound
 from boatyard.model.tasks import Sweep
@@ -38,14 +41,19 @@ from boatyard.runtime.autoscaler import Autoscaler
 from boatyard.runtime.installation import Installation
 from boatyard.runtime.managed import Managed
 from boatyard.store import Store
+from boatyard.telemetry import logs
 
 BATCH, AT_ONCE, PLACE_SECONDS = 64, 16, 0.5
 ANSWER_WITHIN = timedelta(seconds=5)
 LONGEST_SWEEP = timedelta(hours=1)
 # Also bounds how many pile up while no worker runs.
 LONGEST_OVERLAP = timedelta(minutes=10)
-CHECK_SECONDS = 60
+CHECK_SECONDS, TRUSTED_SECONDS = 60, 10
+# Between two health checks of a large fleet, so that a round leaves room for requested work.
+SPACING_SECONDS = 0.04
 log = logging.getLogger(__name__)
+_seen_lately: dict[str, tuple[timedelta, float]] = {}
+"""By its id, the interval that a Schedule had, and until when a burst of operations trusts that."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +84,7 @@ class Errand:
 CHORES = {
     "autoscaling": Chore(lambda cluster: Autoscaler(cluster).interval, autoscaling.look_at),
     "snapshots": Chore(snapshot_watch.interval, snapshot_watch.start_if_due),
+    "settling": Chore(settling.interval, settling.start_if_due),
     "health": Chore(checking.interval, health.check, takes_turns=True),
     addon_watch.ADDONS: Chore(
         lambda _: addon_watch.usual_interval(), addon_watch.look_at, concerned=addon_watch.concerned
@@ -85,6 +94,8 @@ ERRANDS = {
     addon_watch.SOURCES: Errand(addon_watch.polling_interval, addon_watch.poll_sources),
     fleet_watch.ERRAND: Errand(fleet_watch.interval, fleet_watch.tend),
     kubeconfig_watch.ERRAND: Errand(kubeconfig_watch.interval, kubeconfig_watch.tend),
+    state_watch.BACKUP: Errand(state_watch.backup_interval, state_watch.back_up_if_due),
+    state_watch.RETENTION: Errand(state_watch.retention_interval, state_watch.prune),
 }
 
 
@@ -92,11 +103,11 @@ ERRANDS = {
 async def sweep_batch(sweep: Sweep) -> list[Sweep] | None:
     """Visit the clusters; or, if they are too many for one batch, return the batches."""
     if sweep.chore in ERRANDS:
-        await alongside(_run_errand(sweep.chore), _heartbeat())
+        await alongside(_run_errand(sweep.chore), keep_heartbeating())
         return None
     if sweep.chore not in CHORES:
         raise NotFound.among("chore", sweep.chore, [*CHORES, *ERRANDS])
-    return await alongside(_sweep(sweep), _heartbeat())
+    return await alongside(_sweep(sweep), keep_heartbeating())
 
 
 async def _run_errand(name: str) -> None:
@@ -117,17 +128,19 @@ async def _sweep(sweep: Sweep) -> list[Sweep] | None:
         uids = sorted(cluster.record.uid for cluster in clusters)
         batches = (uids[first : first + BATCH] for first in range(0, len(uids), BATCH))
         return [Sweep(chore=sweep.chore, batch=(each[0], each[-1])) for each in batches]
-    await visit_all(clusters, chore.visit)
+    spacing = SPACING_SECONDS if sweep.batch and chore.takes_turns else 0
+    await visit_all(clusters, chore.visit, spacing)
     return None
 
 
 async def visit_all(
-    clusters: Sequence[Managed], visit: Callable[[Managed], Awaitable[None]]
+    clusters: Sequence[Managed], visit: Callable[[Managed], Awaitable[None]], spacing: float = 0
 ) -> None:
     """A few at a time. A slow visit only waits for the network, so it goes on without its place."""
     places = asyncio.Semaphore(AT_ONCE)
 
     async def guarded(cluster: Managed) -> None:
+        logs.bind(project=cluster.record.project, cluster=cluster.record.name)
         try:
             await visit(cluster)
         except Exception:
@@ -141,6 +154,7 @@ async def visit_all(
     async with asyncio.TaskGroup() as group:
         for cluster in clusters:
             group.create_task(in_turn(cluster))
+            await asyncio.sleep(spacing)
 
 
 @dataclass(frozen=True)
@@ -175,6 +189,7 @@ class Schedules:
     async def retire(self, chore: str) -> None:
         with contextlib.suppress(RPCError):
             await self.client.get_schedule_handle(self._id(chore)).delete(rpc_timeout=ANSWER_WITHIN)
+        _seen_lately.pop(self._id(chore), None)
         # A cluster may have come to need it just now.
         await self.ensure()
 
@@ -185,6 +200,13 @@ class Schedules:
         return min(filter(None, map(CHORES[name].interval, needy)), default=None)
 
     async def _ensure(self, chore: str, every: timedelta, *, may_slow: bool) -> None:
+        had, until = _seen_lately.pop(self._id(chore), (every, 0))
+        if may_slow or every < had or time.monotonic() >= until:
+            await self._set(chore, every, may_slow=may_slow)
+            had, until = every, time.monotonic() + TRUSTED_SECONDS
+        _seen_lately[self._id(chore)] = had, until
+
+    async def _set(self, chore: str, every: timedelta, *, may_slow: bool) -> None:
         spec = ScheduleSpec(intervals=[ScheduleIntervalSpec(every)])
         handle = self.client.get_schedule_handle(self._id(chore))
         try:
@@ -226,9 +248,3 @@ class Schedules:
 
 def _takes_turns(name: str) -> bool:
     return name in CHORES and CHORES[name].takes_turns
-
-
-async def _heartbeat() -> None:
-    while True:
-        activity.heartbeat()
-        await asyncio.sleep(TICK_SECONDS)

@@ -5,17 +5,49 @@ x-boatyard: &boatyard
   build:
     context: ..
     dockerfile: deploy/Dockerfile
-  init: true
   restart: unless-stopped
+  # 30 s above BOATYARD_STOP_GRACE.
+  stop_grace_period: 60s
+  read_only: true
+  tmpfs: [/tmp]
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
   environment: &settings
     BOATYARD_DATABASE_URL: postgresql://boatyard@postgres:5432/boatyard
+    BOATYARD_LOG_FORMAT: ${BOATYARD_LOG_FORMAT:-text}
     BOATYARD_MASTER_KEY: ${BOATYARD_MASTER_KEY:?make one with openssl rand -hex 32, and keep it}
-    BOATYARD_TOKEN: ${BOATYARD_TOKEN:?make one with openssl rand -hex 32}
-    BOATYARD_TEMPORAL_UI: http://localhost:8233
+    BOATYARD_METRICS_ADDRESS: 0.0.0.0:9440
+    BOATYARD_PAYLOAD_ENCRYPTION: ${BOATYARD_PAYLOAD_ENCRYPTION:-false}
+    BOATYARD_PREVIOUS_MASTER_KEY: ${BOATYARD_PREVIOUS_MASTER_KEY:-}
+    BOATYARD_PUBLIC_URL: ${BOATYARD_PUBLIC_URL:-http://127.0.0.1:8440}
+    BOATYARD_TEMPORAL_UI: http://127.0.0.1:8233
     PGPASSWORD: ${POSTGRES_PASSWORD:?make one with openssl rand -hex 32}
     TEMPORAL_ADDRESS: temporal:7233
+    # Optional. See docs/deploy.md.
+    BOATYARD_ADDON_INTERVAL: ${BOATYARD_ADDON_INTERVAL:-}
+    BOATYARD_AUDIT_RETENTION: ${BOATYARD_AUDIT_RETENTION:-}
+    BOATYARD_BACKUP_CREDENTIAL: ${BOATYARD_BACKUP_CREDENTIAL:-}
+    BOATYARD_BACKUP_INTERVAL: ${BOATYARD_BACKUP_INTERVAL:-}
+    BOATYARD_BACKUP_RETENTION: ${BOATYARD_BACKUP_RETENTION:-}
+    BOATYARD_BACKUP_URL: ${BOATYARD_BACKUP_URL:-}
+    BOATYARD_CHART_MIRROR: ${BOATYARD_CHART_MIRROR:-}
+    BOATYARD_CLOUD_CALLS_PER_SECOND: ${BOATYARD_CLOUD_CALLS_PER_SECOND:-}
+    BOATYARD_HEALTH_INTERVAL: ${BOATYARD_HEALTH_INTERVAL:-}
+    BOATYARD_HISTORY_RETENTION: ${BOATYARD_HISTORY_RETENTION:-}
+    BOATYARD_LOG_LEVEL: ${BOATYARD_LOG_LEVEL:-}
+    BOATYARD_WORKER_SLOTS: ${BOATYARD_WORKER_SLOTS:-}
   volumes:
     - boatyard:/var/lib/boatyard
+  healthcheck:
+    test:
+      - CMD
+      - python
+      - -c
+      # With no proxy, whatever the container's variables say.
+      - import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:9440/readyz')
+    interval: 10s
+    timeout: 5s
+    start_period: 60s
   depends_on:
     postgres: {condition: service_healthy}
     temporal: {condition: service_healthy}
@@ -25,9 +57,10 @@ services:
     <<: *boatyard
     command: [server, --host, 0.0.0.0, --port, "8440"]
     ports: ["127.0.0.1:8440:8440"]
-    # All of these are optional. See docs/sign-in.md.
     environment:
       <<: *settings
+      BOATYARD_TOKEN: ${BOATYARD_TOKEN:?make one with openssl rand -hex 32}
+      # The rest are optional. See docs/sign-in.md.
       BOATYARD_ADMINISTRATORS: ${BOATYARD_ADMINISTRATORS:-}
       BOATYARD_OIDC_CLIENT_ID: ${BOATYARD_OIDC_CLIENT_ID:-}
       BOATYARD_OIDC_CLIENT_SECRET: ${BOATYARD_OIDC_CLIENT_SECRET:-}
@@ -35,12 +68,8 @@ services:
       BOATYARD_OIDC_ISSUER: ${BOATYARD_OIDC_ISSUER:-}
       BOATYARD_OIDC_NAME_CLAIM: ${BOATYARD_OIDC_NAME_CLAIM:-}
       BOATYARD_OIDC_SCOPES: ${BOATYARD_OIDC_SCOPES:-}
-      BOATYARD_PUBLIC_URL: ${BOATYARD_PUBLIC_URL:-http://127.0.0.1:8440}
+      BOATYARD_RATE_LIMIT: ${BOATYARD_RATE_LIMIT:-}
       BOATYARD_SIGN_IN_TTL: ${BOATYARD_SIGN_IN_TTL:-}
-    healthcheck:
-      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8440/readyz')"]
-      interval: 10s
-      start_period: 60s
 
   worker:
     <<: *boatyard
@@ -63,6 +92,9 @@ services:
       - --sqlite-pragma=synchronous=NORMAL
       - --dynamic-config-value=history.transferProcessorMaxPollRPS=1000
       - --dynamic-config-value=history.timerProcessorMaxTimeShift="10ms"
+      - --dynamic-config-value=matching.enableFairness=true
+      - --dynamic-config-value=matching.numTaskqueueReadPartitions=1
+      - --dynamic-config-value=matching.numTaskqueueWritePartitions=1
     ports: ["127.0.0.1:7233:7233", "127.0.0.1:8233:8233"]
     volumes:
       - temporal:/home/temporal

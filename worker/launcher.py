@@ -20,6 +20,9 @@ from boatyard.home import Home
 from boatyard.processes import programs
 from boatyard.processes.listening import LOOPBACK, free_ports, is_free
 from boatyard.processes.units import PYTHON, Unit, Units
+from boatyard.telemetry import logs
+from boatyard.telemetry.address import SETTING, Address
+from boatyard.worker.setting_names import check_plainly
 from boatyard.worker.stack import GROUP, Stack
 from boatyard.worker.supervisor import Supervisor
 
@@ -34,12 +37,16 @@ PORTS = {
     "temporal_port": ("temporal", "Temporal", "--temporal-port"),
     "ui_port": ("temporal", "Temporal's UI", "--ui-port"),
 }
-# Together these cut an activity's round trip from 95 ms to 30, and a timer's delay from 1 s.
+# The first four cut an activity's round trip from 95 ms to 30, and a timer's delay from 1 s.
 TEMPORAL_TUNING = [
     "--sqlite-pragma=journal_mode=WAL",
     "--sqlite-pragma=synchronous=NORMAL",
     "--dynamic-config-value=history.transferProcessorMaxPollRPS=1000",
     '--dynamic-config-value=history.timerProcessorMaxTimeShift="10ms"',
+    # Projects take turns only with this, and tasks are ranked only within a partition.
+    "--dynamic-config-value=matching.enableFairness=true",
+    "--dynamic-config-value=matching.numTaskqueueReadPartitions=1",
+    "--dynamic-config-value=matching.numTaskqueueWritePartitions=1",
 ]
 Fetch = Callable[[programs.Package], None]
 
@@ -52,8 +59,12 @@ def bring_up(home: Home, fetch: Fetch, **chosen_ports: int) -> Stack:
         stack = _settings(known, chosen_ports)
         if not units.supervisor or (known and replace(known, ready=False) != stack):
             # All that can refuse comes before anything is stopped.
+            check_plainly()
+            logs.choices()
+            _metrics_options()
             _check_disk(home.path)
             _check_database(home, stack)
+            _check_master_key(home)
             _check_ports(stack, known, units)
             for package in (programs.temporal(), *_packages_of_clusters(units)):
                 fetch(package)
@@ -113,6 +124,14 @@ def _check_database(home: Home, stack: Stack) -> None:
         )
 
 
+def _check_master_key(home: Home) -> None:
+    """Here, so that `up` says at once that it is lost. Only then is the store loaded."""
+    if home.has_database and not home.master_keys():
+        from boatyard.runtime.own_state.keys import ensure_master_key
+
+        ensure_master_key(home)
+
+
 def _check_ports(stack: Stack, known: Stack | None, units: Units) -> None:
     runs = units.runs(GROUP)
     for field, (unit, name, flag) in PORTS.items():
@@ -140,7 +159,8 @@ def _stack_units(home: Home, stack: Stack) -> Iterator[Unit]:
             f"--db-filename={home.path / 'temporal.db'}",
             *TEMPORAL_TUNING,
         ],
-        env={"TEMPORAL_VERSION_CHECK_DISABLED": "true"},
+        # Go then collects its garbage half as often, for a heap that is half as large again.
+        env={"TEMPORAL_VERSION_CHECK_DISABLED": "true", "GOGC": os.environ.get("GOGC", "200")},
         log=str(home.log("temporal")),
         grace=3,
         probe=stack.temporal_ui,
@@ -148,23 +168,39 @@ def _stack_units(home: Home, stack: Stack) -> Iterator[Unit]:
     boatyard = [PYTHON, "-P", "-m", "boatyard"]
     env = {
         "BOATYARD_HOME": str(home.path),
+        # Temporal stops at the same moment, so no step could be reported anyway.
+        "BOATYARD_STOP_GRACE": "1s",
         "BOATYARD_TEMPORAL_UI": stack.temporal_ui,
         "TEMPORAL_ADDRESS": stack.temporal,
         # The user's own default profile may hold a namespace or a key for some other server.
         "TEMPORAL_CONFIG_FILE": os.devnull,
     }
+    for_api, for_worker = _metrics_options()
     yield Unit(
-        "worker", [*boatyard, "worker"], str(home.log("worker")), env, grace=3, start_up=START_UP
+        "worker",
+        [*boatyard, "worker", *for_worker],
+        str(home.log("worker")),
+        env,
+        grace=3,
+        start_up=START_UP,
     )
     yield Unit(
         name="api",
-        argv=[*boatyard, "server", f"--port={stack.api_port}"],
+        argv=[*boatyard, "server", f"--port={stack.api_port}", *for_api],
         log=str(home.log("api")),
         start_up=START_UP,
         env=env,
         grace=3,
-        probe=f"{stack.api}/readyz",
+        probe=f"{stack.api}/readyz?worker=true",
     )
+
+
+def _metrics_options() -> tuple[list[str], list[str]]:
+    """The API has the address, and the worker the port after it."""
+    if not (address := Address.parse(os.environ.get(SETTING))):
+        return [], []
+    after = Address.parse(str(replace(address, port=address.port + 1)))
+    return [f"--metrics-address={address}"], [f"--metrics-address={after}"]
 
 
 def _environment() -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Every workflow, and the sandbox that they run in."""
+"""Every workflow, and the sandbox that they are tested in."""
 
 from typing import Any
 
@@ -32,6 +32,7 @@ from boatyard.workflows.roll import RollWorkflow
 from boatyard.workflows.rollback import RollbackWorkflow
 from boatyard.workflows.rollouts import RolloutWorkflow
 from boatyard.workflows.scale import ScaleWorkflow
+from boatyard.workflows.settle import SettleWorkflow
 from boatyard.workflows.snapshot import SnapshotWorkflow, VerifySnapshotWorkflow
 from boatyard.workflows.sweep import SweepWorkflow
 from boatyard.workflows.upgrade import UpgradeWorkflow
@@ -59,6 +60,7 @@ WORKFLOWS: list[type] = [
     RollbackWorkflow,
     RolloutWorkflow,
     ScaleWorkflow,
+    SettleWorkflow,
     SnapshotWorkflow,
     SweepWorkflow,
     SyncAddonsWorkflow,
@@ -72,7 +74,10 @@ WORKFLOWS: list[type] = [
 
 
 def sandbox() -> SandboxedWorkflowRunner:
-    """Only workflow modules are imported afresh for each run; the rest would treble its cost."""
+    """For replaying stored histories, where it catches a clock, a file or chance in workflow code.
+
+    Workers do without: it imports the workflow modules afresh for each run, and keeps each copy.
+    """
     shared = ("boatyard.activities", "boatyard.errors", "boatyard.model", "boatyard.spec")
     return SandboxedWorkflowRunner(SandboxRestrictions.default.with_passthrough_modules(*shared))
 

@@ -15,6 +15,7 @@ from boatyard.activities.repairs import confirm_repair
 from boatyard.errors import listing
 from boatyard.model.cloud import Change, Verb
 from boatyard.model.plan import Action, Step
+from boatyard.model.progress import NodeProgress
 from boatyard.model.tasks import ChangeTask, NodesTask, NodeTask, StepTask
 from boatyard.spec.hooks import When
 from boatyard.workflows import calls
@@ -98,7 +99,7 @@ class VacateNodeWorkflow(NodeWorkflow):
     NAME = "vacate-node"
 
     @workflow.run
-    async def run(self, task: NodeTask) -> None:
+    async def run(self, task: NodeTask) -> NodeProgress:
         self.begin(task)
         await vacate(self)
-        await self.finish("drained")
+        return await self.finish("drained")

@@ -12,8 +12,8 @@ CLUSTER = SearchAttributeKey.for_keyword("BoatyardCluster")
 OPERATION = SearchAttributeKey.for_keyword("BoatyardOperation")
 STATE = SearchAttributeKey.for_keyword("BoatyardState")
 SEARCH_ATTRIBUTES = (PROJECT, CLUSTER, OPERATION, STATE)
-# Temporal refuses a summary of over 400 bytes, its encoding included.
-LONGEST_SUMMARY = 300
+# Temporal refuses a summary of over 400 bytes, its encoding and encryption included.
+LONGEST_SUMMARY = 250
 HOW_TO_STEER = (
     "Under More Actions, send the signal `pause`, `resume`, `approve` or `reject`. "
     "None needs any data.\n\nRequest Cancellation ends the operation and lifts its cordons."

@@ -13,11 +13,10 @@ from boatyard.activities.cordons import (
     uncordon_node,
 )
 from boatyard.errors import listing
-from boatyard.model.progress import Outcome
+from boatyard.model.progress import NodeProgress, Outcome
 from boatyard.model.requests import DrainRequest, UncordonRequest
 from boatyard.model.tasks import NodesTask, NodeTask
 from boatyard.spec.hooks import When
-from boatyard.workflows import display
 from boatyard.workflows.calls import all_of, call
 from boatyard.workflows.node import NodeWorkflow
 from boatyard.workflows.operation import UNDECODABLE, Operation
@@ -60,12 +59,8 @@ class DrainWorkflow(Operation):
             try:
                 while waiting:
                     name = waiting.pop()
-                    await workflow.execute_child_workflow(
-                        DrainNodeWorkflow.NAME,
-                        NodeTask(ticket=self.ticket, node=name),
-                        id=f"{workflow.info().workflow_id}/drain/{name}",
-                        static_summary=display.summary(f"Drain {name}"),
-                    )
+                    task, path = NodeTask(ticket=self.ticket, node=name), ["drain", name]
+                    await self.run_node(DrainNodeWorkflow.NAME, task, path, f"Drain {name}")
             finally:
                 waiting.clear()
 
@@ -90,12 +85,12 @@ class DrainNodeWorkflow(NodeWorkflow):
     NAME = "drain-node"
 
     @workflow.run
-    async def run(self, task: NodeTask) -> None:
+    async def run(self, task: NodeTask) -> NodeProgress:
         self.begin(task)
         await self.run_hooks(When.BEFORE_DRAIN)
         await self.wait("draining", drain_node)
         await self.run_hooks(When.AFTER_DRAIN)
-        await self.finish("drained")
+        return await self.finish("drained")
 
 
 @workflow.defn(name="uncordon", failure_exception_types=UNDECODABLE)

@@ -10,6 +10,7 @@ from boatyard.activities.nodes import await_node, converge_node, stage_nodes
 from boatyard.activities.patching import reboot_drained_node, run_script
 from boatyard.errors import listing
 from boatyard.model.plan import Action, Step
+from boatyard.model.progress import NodeProgress
 from boatyard.model.tasks import NodeTask, StepTask
 from boatyard.spec.hooks import When
 from boatyard.workflows.calls import BOOT, TRANSFER, call, uninterrupted
@@ -71,13 +72,13 @@ class UpgradeNodeWorkflow(NodeWorkflow):
     NAME = "upgrade-node"
 
     @workflow.run
-    async def run(self, task: NodeTask) -> None:
+    async def run(self, task: NodeTask) -> NodeProgress:
         self.begin(task)
         await drain(self)
         await self.run_hooks(When.BEFORE_NODE_UPGRADE)
         await uninterrupted(self.do(f"installing {task.version}", converge_node))
         await return_to_service(self)
-        await self.finish(f"upgraded to {task.version}")
+        return await self.finish(f"upgraded to {task.version}")
 
 
 @workflow.defn(name="reconfigure-node", failure_exception_types=UNDECODABLE)
@@ -85,14 +86,14 @@ class ReconfigureNodeWorkflow(NodeWorkflow):
     NAME = "reconfigure-node"
 
     @workflow.run
-    async def run(self, task: NodeTask) -> None:
+    async def run(self, task: NodeTask) -> NodeProgress:
         self.begin(task)
         if task.drains:
             await drain(self)
         await self.run_hooks(When.BEFORE_NODE_UPGRADE)
         await uninterrupted(self.do("changing its settings", converge_node))
         await return_to_service(self)
-        await self.finish("has its new settings")
+        return await self.finish("has its new settings")
 
 
 @workflow.defn(name="patch-node", failure_exception_types=UNDECODABLE)
@@ -100,13 +101,13 @@ class PatchNodeWorkflow(NodeWorkflow):
     NAME = "patch-node"
 
     @workflow.run
-    async def run(self, task: NodeTask) -> None:
+    async def run(self, task: NodeTask) -> NodeProgress:
         self.begin(task)
         await drain(self)
         await self.run_hooks(When.BEFORE_NODE_UPGRADE)
         await uninterrupted(self._patch())
         await return_to_service(self)
-        await self.finish("rebooted" if task.reboots else "has run the script")
+        return await self.finish("rebooted" if task.reboots else "has run the script")
 
     async def _patch(self) -> None:
         if self.task.runs_script:

@@ -2,11 +2,13 @@
 
 from temporalio import workflow
 
+from boatyard.activities.batches import admit_node
 from boatyard.activities.cordons import cordon_nodes, lift_our_cordon, vacate_node
-from boatyard.activities.nodes import await_node, mark_nodes, reserve_machines, start_node
+from boatyard.activities.nodes import mark_nodes, reserve_machines, start_node
 from boatyard.activities.removals import destroy_node, retire_node
 from boatyard.errors import listing
 from boatyard.model.plan import Action, Step
+from boatyard.model.progress import NodeProgress
 from boatyard.model.tasks import NodesTask, NodeTask, StepTask
 from boatyard.spec.hooks import When
 from boatyard.workflows.calls import BOOT, call, uninterrupted
@@ -47,9 +49,7 @@ async def vacate(node: NodeWorkflow) -> None:
 
 async def join(node: NodeWorkflow) -> None:
     await node.do("starting", start_node, BOOT)
-    await node.wait("waiting until healthy", await_node)
-    marking = NodesTask(ticket=node.task.ticket, nodes=[node.task.node])
-    await call(mark_nodes, marking, f"{node.task.node}: setting labels and taints")
+    await node.wait("waiting until healthy", admit_node)
 
 
 @workflow.defn(name="add-node", failure_exception_types=UNDECODABLE)
@@ -57,10 +57,10 @@ class AddNodeWorkflow(NodeWorkflow):
     NAME = "add-node"
 
     @workflow.run
-    async def run(self, task: NodeTask) -> None:
+    async def run(self, task: NodeTask) -> NodeProgress:
         self.begin(task)
         await join(self)
-        await self.finish(f"joined at {task.version}")
+        return await self.finish(f"joined at {task.version}")
 
 
 @workflow.defn(name="remove-node", failure_exception_types=UNDECODABLE)
@@ -68,13 +68,15 @@ class RemoveNodeWorkflow(NodeWorkflow):
     NAME = "remove-node"
 
     @workflow.run
-    async def run(self, task: NodeTask) -> None:
+    async def run(self, task: NodeTask) -> NodeProgress:
         self.begin(task)
         await vacate(self)
         await self.run_hooks(When.BEFORE_TERMINATION)
         is_done = await uninterrupted(self._remove())
         await self.run_hooks(When.AFTER_TERMINATION)
-        await self.finish("removed" if is_done else "removed; its host is cleaned if it comes back")
+        return await self.finish(
+            "removed" if is_done else "removed; its host is cleaned if it comes back"
+        )
 
     async def _remove(self) -> bool:
         await self.do("leaving the cluster", retire_node)

@@ -82,17 +82,22 @@ class NodeWorkflow:
             kept = f"If {task.node} was drained, it stays cordoned until `boatyard uncordon`."
             raise calls.failure(f"{cause}\n{kept}", kind) from None
 
-    async def finish(self, step: str) -> None:
-        await self.show(step=step, done=True)
+    async def finish(self, step: str) -> NodeProgress:
+        """The last news is the result, since a signal would cost a workflow task on each side."""
+        self._note(step=step, done=True)
         await workflow.wait_condition(workflow.all_handlers_finished)
+        return self.progress
 
     async def show(self, **changes: object) -> None:
-        news = self.progress.model_copy(update={"waiting_for": None} | changes)
-        if news != self.progress:
-            self.progress = news
-            waits = f"\n\n**Waiting for** {plain(news.waiting_for)}" if news.waiting_for else ""
-            workflow.set_current_details(f"**{plain(news.name)}**: {plain(news.step)}{waits}")
-            await calls.uninterrupted(_operation().signal(NODE_PROGRESS, news))
+        before = self.progress
+        self._note(**changes)
+        if self.progress != before:
+            await calls.uninterrupted(_operation().signal(NODE_PROGRESS, self.progress))
+
+    def _note(self, **changes: object) -> None:
+        news = self.progress = self.progress.model_copy(update={"waiting_for": None} | changes)
+        waits = f"\n\n**Waiting for** {plain(news.waiting_for)}" if news.waiting_for else ""
+        workflow.set_current_details(f"**{plain(news.name)}**: {plain(news.step)}{waits}")
 
     async def _show_wait(self, waiting_for: str | None) -> None:
         if waiting_for:

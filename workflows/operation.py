@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from datetime import timedelta
 from typing import Any, NoReturn, TypeVar
 
@@ -11,6 +11,7 @@ from temporalio import workflow
 from temporalio.exceptions import FailureError
 
 from boatyard.activities.cordons import give_back_nodes
+from boatyard.activities.line import take_lease_in_turn
 from boatyard.activities.operations import (
     cancel_open_operations,
     close_operation,
@@ -22,11 +23,11 @@ from boatyard.activities.operations import (
 from boatyard.errors import listing
 from boatyard.model.actions import PointTask
 from boatyard.model.plan import Course, Gate
-from boatyard.model.progress import Carried, Outcome, State, Ticket
+from boatyard.model.progress import Carried, NodeProgress, Outcome, State, Ticket
 from boatyard.model.requests import Request
-from boatyard.model.tasks import Closing, Opening, Report, Task, Waiting
+from boatyard.model.tasks import Admission, Closing, NodeTask, Opening, Report, Task, Waiting
 from boatyard.spec.hooks import When
-from boatyard.workflows import calls
+from boatyard.workflows import calls, display
 from boatyard.workflows.asking import REJECTED
 from boatyard.workflows.calls import BOOKKEEPING, call, uninterrupted
 from boatyard.workflows.controls import Controls
@@ -46,6 +47,7 @@ class Operation(Controls):
         super().__init__()
         self.ticket = Ticket(operation="")
         self.holding = False
+        self._is_crowded = False
         self.course = Course()
         self.stages_done: list[str] = []
         self.outcome = Outcome(message="Done.")
@@ -136,7 +138,8 @@ class Operation(Controls):
                 await self.wait_for_resume()
                 task = self.task
                 continue
-            admission = await call(take_lease, task, f"Take the lease on {self.request.cluster}")
+            if not (admission := await self._ask_for_lease(task)):
+                continue
             if admission.gate:
                 await self.stop_for_rule(admission.gate)
             elif admission.ticket:
@@ -153,13 +156,23 @@ class Operation(Controls):
                 await self.wait_for_resume()
             if self.request.queue:
                 break
-            answer = await call(cancel_open_operations, self.task, "Cancel open operations")
+            title = "Cancel open operations"
+            if (
+                answer := await self.unless_paused(cancel_open_operations, self.task, title)
+            ) is None:
+                continue
             if not isinstance(answer, Gate):
                 for other in answer:
                     self.report.tell(f"Cancelled {other}")
                 break
             await self.stop_for_rule(answer)
         await self.take_cluster()
+
+    async def unless_paused(
+        self, activity: Callable[[T], Awaitable[R]], task: T, title: str
+    ) -> R | None:
+        """At a safe point, a pause does not wait for a site that is offline."""
+        return await calls.call_unless(lambda: self.pause_requested, activity, task, title)
 
     async def stop_for_rule(self, gate: Gate, timeout: timedelta | None = None) -> None:
         await self.park()
@@ -191,6 +204,17 @@ class Operation(Controls):
         self.report.stage(title)
         await calls.wait_out(activity, task, title, self.show_wait)
 
+    async def run_node(self, name: str, task: NodeTask, path: Sequence[str], title: str) -> None:
+        """A child workflow, whose id is this one's followed by the path."""
+        last = await workflow.execute_child_workflow(
+            name,
+            task,
+            id="/".join([workflow.info().workflow_id, *path]),
+            result_type=NodeProgress,
+            static_summary=display.summary(title),
+        )
+        self.node_progress(last)
+
     async def show_wait(self, waiting_for: str | None) -> None:
         self.report.update(waiting_for=waiting_for)
 
@@ -207,6 +231,16 @@ class Operation(Controls):
             heard=self.report.heard,
         )
         workflow.continue_as_new(self.request.model_copy(update={"carried": carried}))
+
+    async def _ask_for_lease(self, task: Task) -> Admission | None:
+        title = f"Take the lease on {self.request.cluster}"
+        if not self._is_crowded:
+            return await self.unless_paused(take_lease, task, title)
+        self._is_crowded = False
+        await self.show_wait("its turn among the clusters that are being created")
+        return await calls.call_unless(
+            lambda: self.pause_requested, take_lease_in_turn, task, title, calls.IN_LINE
+        )
 
     async def _open(self) -> Gate | None:
         gate = None
@@ -225,6 +259,7 @@ class Operation(Controls):
                 open_operation, opening, "Check and record the request", calls.OPENING
             )
             self.ticket, gate = Ticket(operation=opened.operation, hooks=opened.hooks), opened.gate
+            self._is_crowded = opened.is_crowded
         self.report.send_to_store(self.ticket.operation)
         return gate
 
@@ -236,6 +271,7 @@ class Operation(Controls):
             reason = workflow.cancellation_reason()
             state, kind = State.CANCELED, None
             message = f"Cancelled by {reason}" if reason else "Cancelled."
+        calls.awaits_site.set(False)
         self.report.update(gate=None, gates=[], waiting_for=None, stage="Undoing what it began")
         message = "\n".join([message, *await self.undo()])
         unleased = Task(ticket=Ticket(operation=self.ticket.operation))

@@ -19,7 +19,7 @@ from boatyard.model.tasks import NamedTask, NodeTask
 from boatyard.model.timings import Timing
 from boatyard.model.turn import Bearing, BearingTask
 from boatyard.spec.hooks import When
-from boatyard.workflows import display
+from boatyard.workflows import bootstrapping
 from boatyard.workflows.calls import TRANSFER, all_of, call, describe, failure, is_cancellation
 from boatyard.workflows.early_addons import EarlyAddons
 from boatyard.workflows.node import NodeWorkflow
@@ -56,7 +56,8 @@ class PlannedOperation(Operation):
 
     async def undo(self) -> list[str]:
         await self._end_early_addons()
-        return await (self.way_back() if self.way_back else super().undo())
+        told = await (self.way_back() if self.way_back else super().undo())
+        return [*told, *await bootstrapping.give_up(self)]
 
     async def agree_on_plan(self) -> None:
         """Check, ask if that is required, download, and only then record the new spec."""
@@ -74,6 +75,7 @@ class PlannedOperation(Operation):
     async def next_step(self) -> Step | None:
         """The safe point between batches, where pauses and gates take effect."""
         if NOTHING_TO_DO in self.stages_done:
+            await bootstrapping.hand_over(self)
             return None
         turn = await self._next_turn()
         if self._early_addons and not turn.delivers:
@@ -98,6 +100,8 @@ class PlannedOperation(Operation):
         elif failures := self.course.addons_failed.values():
             again = "Mend the cause, and run it again."
             raise failure("\n".join([*failures, *self.remarks, again]), None)
+        else:
+            await bootstrapping.hand_over(self)
         return turn.step
 
     async def stage_version(self, version: str) -> None:
@@ -151,14 +155,9 @@ class PlannedOperation(Operation):
             batch=step.nodes,
             confirmed_off=node in step.unfenced,
         )
-        path = [workflow.info().workflow_id, step.action, node, step.version]
+        path = [step.action, node, *filter(None, [step.version])]
         try:
-            await workflow.execute_child_workflow(
-                child.NAME,
-                task,
-                id="/".join(filter(None, path)),
-                static_summary=display.summary(str(one)),
-            )
+            await self.run_node(child.NAME, task, path, str(one))
         except ChildWorkflowError as error:
             if not step.independent or is_cancellation(error):
                 raise
@@ -177,11 +176,14 @@ class PlannedOperation(Operation):
             if self.trial and not self.trial.passed:
                 await self._stand(self.trial)
                 continue
-            turn = await self._plan()
+            if (turn := await self._plan()) is None:
+                continue
             # Until the spec is recorded nothing is disturbed, so a window holds nothing up.
             hold = turn.hold if AGREED in self.stages_done else None
             if turn.awaits:
                 await self.wait_out(await_idle, self.task, f"Wait for {turn.awaits}")
+            elif turn.bootstraps:
+                await (bootstrapping.start_node(self) if self.holding else self.take_cluster())
             elif turn.out_of_time:
                 raise failure(turn.out_of_time, "Refused")
             elif turn.blocked and not hold:
@@ -202,7 +204,7 @@ class PlannedOperation(Operation):
             elif not (turn.step and self.pause_requested):
                 return turn
 
-    async def _plan(self) -> Bearing:
+    async def _plan(self) -> Bearing | None:
         passed, decisions = self.course.gates_passed, self.report.progress.decisions
         task = BearingTask(
             ticket=self.ticket,
@@ -210,7 +212,9 @@ class PlannedOperation(Operation):
             checks=self._needs_checks,
             approved_at=max((each.at for each in decisions if each.gate in passed), default=None),
         )
-        turn = await call(plan_next_step, task, "Observe the cluster and plan")
+        turn = await self.unless_paused(plan_next_step, task, "Observe the cluster and plan")
+        if turn is None:
+            return None
         self._needs_checks &= bool(turn.blocked or turn.awaits or turn.hold)
         self.report.update(upcoming=turn.upcoming, steps_left=turn.steps_left)
         self.remarks = turn.remarks

@@ -16,6 +16,7 @@ from boatyard.activities.repairs import (
     save_diagnostics,
     wipe_node,
 )
+from boatyard.model.progress import NodeProgress
 from boatyard.model.tasks import NodesTask, NodeTask
 from boatyard.workflows.calls import BOOT, call, describe, is_cancellation, uninterrupted
 from boatyard.workflows.membership import join, vacate
@@ -28,7 +29,7 @@ class RepairNodeWorkflow(NodeWorkflow):
     NAME = "repair-node"
 
     @workflow.run
-    async def run(self, task: NodeTask) -> None:
+    async def run(self, task: NodeTask) -> NodeProgress:
         self.begin(task)
         healed = await self._try("restarting", restart_node, self._recover)
         drains = not healed and await self._drain_if_serving(task)
@@ -42,7 +43,7 @@ class RepairNodeWorkflow(NodeWorkflow):
         if healed and drains:
             await call(lift_our_cordon, task, f"{task.node}: uncordoning")
         successor = None if healed else await self.do("looking again", order_replacement)
-        await self.finish(f"to be replaced by {successor}" if successor else "healthy again")
+        return await self.finish(f"to be replaced by {successor}" if successor else "healthy again")
 
     async def _drain_if_serving(self, task: NodeTask) -> bool:
         if not await call(is_serving, task, f"{task.node}: does it serve pods?"):

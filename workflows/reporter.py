@@ -43,7 +43,9 @@ class Reporter:
             display.PROJECT: request.project,
             display.CLUSTER: request.cluster,
             display.OPERATION: str(request.kind),
+            display.STATE: str(self.progress.state),
         }
+        self._indexed = self.progress.state
         workflow.upsert_search_attributes([key.value_set(name) for key, name in names.items()])
         self.update()
 

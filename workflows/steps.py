@@ -30,7 +30,7 @@ async def take_step(operation: PlannedOperation, step: Step) -> None:
     installs = step.action is Action.UPGRADE and not step.all_changes
     if installs and not await begin_hop(operation, step):
         return
-    await (_replace if step.parts else _carry_out)(operation, step)
+    await (_replace if step.parts else carry_out)(operation, step)
     operation.course = course_after(operation.course, step)
     operation.finished(step)
 
@@ -47,7 +47,7 @@ def course_after(course: Course, step: Step) -> Course:
     return course.model_copy(update=traces)
 
 
-async def _carry_out(operation: PlannedOperation, step: Step) -> None:
+async def carry_out(operation: PlannedOperation, step: Step) -> None:
     if step.addon:
         await addon_step(operation, step.addon)
     elif step.changes:
@@ -71,7 +71,7 @@ async def _replace(operation: PlannedOperation, step: Step) -> None:
     for part in step.parts:
         is_short = adds_last and (part.action is Action.REMOVE or part is step.parts[-1])
         operation.way_back = partial(_lift_surge, operation, step, is_short=is_short)
-        await _carry_out(operation, part)
+        await carry_out(operation, part)
     operation.way_back = None
 
 
@@ -81,7 +81,7 @@ async def _lift_surge(operation: PlannedOperation, step: Step, *, is_short: bool
         await call(give_back_nodes, operation.task, "Lift our cordons")
         task = StepTask(ticket=operation.ticket, step=step)
         while undo := await call(plan_undo, task, f"See how far pool {step.pool} is off its size"):
-            await _carry_out(operation, undo[0])
+            await carry_out(operation, undo[0])
 
     try:
         await asyncio.wait_for(lift(), UNDO_WITHIN.total_seconds())

@@ -25,7 +25,9 @@ async def stand_trial(operation: Operation, trial: Trial) -> Trial:
     if trial.standing == Standing():
         operation.report.stage(title)
     while not (operation.pause_requested or workflow.info().is_continue_as_new_suggested()):
-        standing = await call(try_gates, TrialTask(ticket=operation.ticket, trial=trial), title)
+        task = TrialTask(ticket=operation.ticket, trial=trial)
+        if (standing := await operation.unless_paused(try_gates, task, title)) is None:
+            break
         if standing.repair_waits and operation.holding:
             operation.report.tell("Letting a waiting repair go first")
             await operation.park()

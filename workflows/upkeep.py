@@ -5,7 +5,7 @@ from temporalio import workflow
 from boatyard.activities import upkeep
 from boatyard.activities.backups import save_snapshot
 from boatyard.model.plan import Step
-from boatyard.model.progress import Outcome
+from boatyard.model.progress import NodeProgress, Outcome
 from boatyard.model.requests.upkeep import (
     DefragmentRequest,
     RotateCertificatesRequest,
@@ -96,11 +96,11 @@ class CertifyNodeWorkflow(NodeWorkflow):
     NAME = "certify-node"
 
     @workflow.run
-    async def run(self, task: NodeTask) -> None:
+    async def run(self, task: NodeTask) -> NodeProgress:
         self.begin(task)
         await uninterrupted(self.do("rotating", upkeep.rotate_node_certificates, TRANSFER))
         await self.wait("waiting until healthy", upkeep.await_tended_node)
-        await self.finish("has new certificates")
+        return await self.finish("has new certificates")
 
 
 @workflow.defn(name="rekey-node", failure_exception_types=UNDECODABLE)
@@ -108,11 +108,11 @@ class RekeyNodeWorkflow(NodeWorkflow):
     NAME = "rekey-node"
 
     @workflow.run
-    async def run(self, task: NodeTask) -> None:
+    async def run(self, task: NodeTask) -> NodeProgress:
         self.begin(task)
         await uninterrupted(self.do("restarting", upkeep.load_keys, TRANSFER))
         await self.wait("waiting until healthy", upkeep.await_tended_node)
-        await self.finish("has loaded the keys")
+        return await self.finish("has loaded the keys")
 
 
 @workflow.defn(name="defragment-node", failure_exception_types=UNDECODABLE)
@@ -120,10 +120,10 @@ class DefragmentNodeWorkflow(NodeWorkflow):
     NAME = "defragment-node"
 
     @workflow.run
-    async def run(self, task: NodeTask) -> None:
+    async def run(self, task: NodeTask) -> NodeProgress:
         self.begin(task)
         await uninterrupted(self.do("defragmenting", upkeep.defragment_member, TRANSFER))
-        await self.finish("defragmented")
+        return await self.finish("defragmented")
 
 
 CHILDREN: dict[Care, type[NodeWorkflow]] = {

@@ -22,6 +22,10 @@ class Busy(Passing):
     """The cloud runs another operation. The message names it, to follow "waiting for"."""
 
 
+class SiteOffline(Passing):
+    """No agent leads to the cluster, so nothing can be said of its nodes."""
+
+
 class Throttled(Passing):
     """The cloud turned the call away unheard, so even a change may be sent again."""
 

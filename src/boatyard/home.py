@@ -16,6 +16,7 @@ import platformdirs
 
 # Longer than any step may take.
 SCRATCH_SECONDS = 6 * 3600
+MASTER_KEY_FILE, SHORTEST_KEY = "master.key", 32
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,29 @@ class Home:
 
     @property
     def master_key(self) -> str:
-        return os.environ.get("BOATYARD_MASTER_KEY", "").strip() or self._random("master.key")
+        """Makes one if there is none, so start-up first sees that no database needs a lost one."""
+        return self.given_master_key or self._random(MASTER_KEY_FILE)
+
+    @property
+    def given_master_key(self) -> str:
+        return os.environ.get("BOATYARD_MASTER_KEY", "").strip()
+
+    def master_keys(self) -> list[str]:
+        """The master key and then earlier ones, or none at all. It makes nothing."""
+        previous = [os.environ.get("BOATYARD_PREVIOUS_MASTER_KEY", "").strip()]
+        if self.given_master_key:
+            return [self.given_master_key, *filter(None, previous)]
+        if not (own := self.path / MASTER_KEY_FILE).exists():
+            return []
+        # The newest is read first: a rotation keeps the old key before it writes the new one.
+        newest, kept = _key_in(own), self.path.glob(f"{MASTER_KEY_FILE}.{'[0-9a-f]' * 16}")
+        return [newest, *filter(None, previous), *map(_key_in, sorted(kept))]
+
+    @property
+    def has_database(self) -> bool:
+        """Or names one, which may yet be empty."""
+        given = os.environ.get("BOATYARD_DATABASE_URL", "").strip()
+        return bool(given) or (self.path / "boatyard.db").exists()
 
     @property
     def id(self) -> str:
@@ -71,6 +94,10 @@ class Home:
         if not path.exists():
             write_private(self.folder() / name, secrets.token_urlsafe(32), replace=False)
         return path.read_text().strip()
+
+
+def _key_in(file: Path) -> str:
+    return file.read_text(errors="surrogateescape").strip()
 
 
 def cache_folder() -> Path:

@@ -30,6 +30,7 @@ from boatyard.model.live import (
 )
 from boatyard.model.plan import Finding, Severity
 from boatyard.model.profile import UNASSIGNED, ApiObject, Profile
+from boatyard.model.sites import BootstrapNode
 from boatyard.model.state import Node
 from boatyard.spec.blueprint import AddOn, Chart
 from boatyard.spec.certificates import Certificate
@@ -55,6 +56,7 @@ __all__ = [
     "ApiObject",
     "BadInput",
     "BoatyardError",
+    "BootstrapNode",
     "Busy",
     "Certificate",
     "Change",

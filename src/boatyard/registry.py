@@ -30,17 +30,17 @@ from boatyard.spec.values import Section
 ProviderClass = type[Provider] | type[HostedProvider[Any, Any, Any]]
 
 
-class Kind(StrEnum):
+class PluginKind(StrEnum):
     PROVIDER = "provider"
     DRIVER = "driver"
 
     @property
     def noun(self) -> str:
-        return "machine driver" if self is Kind.DRIVER else "provider"
+        return "machine driver" if self is PluginKind.DRIVER else "provider"
 
 
-GROUPS = {Kind.PROVIDER: "boatyard.providers", Kind.DRIVER: "boatyard.machine_drivers"}
-BASES = {Kind.PROVIDER: (HostedProvider, Provider), Kind.DRIVER: (MachineDriver,)}
+GROUPS = {PluginKind.PROVIDER: "boatyard.providers", PluginKind.DRIVER: "boatyard.machine_drivers"}
+BASES = {PluginKind.PROVIDER: (HostedProvider, Provider), PluginKind.DRIVER: (MachineDriver,)}
 HOSTED_TEXTS = ("id", "label", "description", "icon", "boatyard_versions")
 HOSTED_MODELS = {
     "config_model": ClusterConfig,
@@ -53,7 +53,7 @@ HOSTED_MODELS = {
 class Plugin:
     """An entry point, which is not loaded until it is asked for."""
 
-    kind: Kind
+    kind: PluginKind
     name: str
     package: str
     version: str
@@ -100,24 +100,24 @@ class Report:
 
 
 def provider_class(name: str) -> ProviderClass:
-    found: ProviderClass = _load(named(Kind.PROVIDER, name))
+    found: ProviderClass = _load(named(PluginKind.PROVIDER, name))
     return found
 
 
 def driver_class(name: str) -> type[MachineDriver]:
-    found: type[MachineDriver] = _load(named(Kind.DRIVER, name))
+    found: type[MachineDriver] = _load(named(PluginKind.DRIVER, name))
     return found
 
 
 def provider_names() -> list[str]:
-    return names(Kind.PROVIDER)
+    return names(PluginKind.PROVIDER)
 
 
-def names(kind: Kind) -> list[str]:
+def names(kind: PluginKind) -> list[str]:
     return list(dict.fromkeys(plugin.name for plugin in _installed(kind)))
 
 
-def named(kind: Kind, name: str) -> Plugin:
+def named(kind: PluginKind, name: str) -> Plugin:
     for plugin in _installed(kind):
         if plugin.name == name:
             return plugin
@@ -126,7 +126,7 @@ def named(kind: Kind, name: str) -> Plugin:
 
 def survey() -> list[Report]:
     """Load them all. Only so does a clash between two types of credential show."""
-    reports = [_report(plugin) for kind in Kind for plugin in _installed(kind)]
+    reports = [_report(plugin) for kind in PluginKind for plugin in _installed(kind)]
     return [replace(each, fault=each.fault or _clash(each, reports)) for each in reports]
 
 
@@ -135,7 +135,7 @@ def credential_class(type_name: str) -> type[Credential]:
     own = _unowned_credentials()
     if type_name in own:
         return own[type_name]
-    for plugin in (*_installed(Kind.DRIVER), *_installed(Kind.PROVIDER)):
+    for plugin in (*_installed(PluginKind.DRIVER), *_installed(PluginKind.PROVIDER)):
         for model in _report(plugin).credential_models if plugin.built_in else ():
             if model.type_name == type_name:
                 return model
@@ -167,7 +167,7 @@ def _unowned_credentials() -> dict[str, type[Credential]]:
 
 
 @functools.cache
-def _installed(kind: Kind) -> list[Plugin]:
+def _installed(kind: PluginKind) -> list[Plugin]:
     """By name, with a built-in one ahead of any that takes its name."""
     found = (
         Plugin(kind, entry.name, entry.dist.name, entry.dist.version, entry.value)
@@ -240,7 +240,7 @@ def _flaws(plugin: Plugin, loaded: Any) -> Iterator[str]:
         yield f"its id is {loaded.id!r}, and its entry point is called {plugin.name!r}"
     if is_hosted:
         yield from _flaws_of_models(plugin, loaded)
-    if plugin.kind is Kind.DRIVER:
+    if plugin.kind is PluginKind.DRIVER:
         yield from _flaws_of_driver(plugin, loaded)
 
 

@@ -95,7 +95,7 @@ def full_schema() -> dict[str, Any]:
             provider = registry.provider_class(name)
             if issubclass(provider, HostedProvider | Distribution):
                 configs[name] = (provider.config_model or Section, provider.pool_model or Section)
-    for name in registry.names(registry.Kind.DRIVER):
+    for name in registry.names(registry.PluginKind.DRIVER):
         with contextlib.suppress(BoatyardError):
             machines[name] = registry.driver_class(name).settings_model or Section
     return json_schema(configs, machines)

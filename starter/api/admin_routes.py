@@ -7,7 +7,7 @@ from fastapi import Query
 from boatyard.model.access import ProjectRole
 from boatyard.model.records import AuditEntry, Author
 from boatyard.model.requests import Remark
-from boatyard.registry import Kind
+from boatyard.registry import PluginKind
 from boatyard.spec.values import Name
 from boatyard.starter.api.guards import (
     ADMINS,
@@ -31,11 +31,13 @@ router = make_router("credentials and providers")
 
 @router.get("/credential-types")
 async def list_credential_types() -> list[TypeView]:
+    """Lists the types of credential, each with its fields."""
     return [type_view(model) for model in await credentials.models()]
 
 
 @router.get("/credential-types/{name}")
 async def get_credential_type(name: str) -> TypeView:
+    """Gives the fields of one type, and which are secret or required."""
     return type_view(await credentials.model_of(name))
 
 
@@ -43,6 +45,7 @@ async def get_credential_type(name: str) -> TypeView:
 async def list_credentials(
     service: Served, permit: Permits, page: Paged, project: str | None = None
 ) -> list[CredentialView]:
+    """Lists the credentials of one project, or of all the caller's, without their values."""
     if project:
         permit.require(ProjectRole.VIEWER, project)
     found = await credentials.views(service, permit.caller, project)
@@ -51,6 +54,7 @@ async def list_credentials(
 
 @router.get(CREDENTIAL, dependencies=VIEWERS)
 async def get_credential(service: Served, project: str, name: str) -> CredentialView:
+    """Says whose a credential is and what uses it, without its values."""
     return await credentials.view(service, await service.store.credentials.named(project, name))
 
 
@@ -58,6 +62,7 @@ async def get_credential(service: Served, project: str, name: str) -> Credential
 async def create_credential(
     service: Served, caller: Calling, project: Name, name: Name, order: credentials.Creation
 ) -> CredentialView:
+    """Checks a credential and stores it."""
     return await credentials.create(service, project, name, order, caller)
 
 
@@ -65,6 +70,7 @@ async def create_credential(
 async def update_credential(
     service: Served, caller: Calling, project: str, name: str, order: credentials.Update
 ) -> credentials.UpdateView:
+    """Changes the fields that are given, after the same check. Null removes a field."""
     return await credentials.update(service, project, name, order, caller)
 
 
@@ -72,11 +78,13 @@ async def update_credential(
 async def delete_credential(
     service: Served, caller: Calling, project: str, name: str, why: Annotated[Remark, Query()]
 ) -> CredentialView:
+    """Deletes a credential that nothing uses."""
     return await credentials.delete(service, project, name, caller, why)
 
 
 @router.post(CREDENTIAL + "/check", dependencies=OPERATORS)
 async def check_credential(service: Served, project: str, name: str) -> CheckView:
+    """Asks the cloud whose a credential is. One that has no account is only read."""
     return await credentials.check(service, project, name)
 
 
@@ -84,19 +92,21 @@ async def check_credential(service: Served, project: str, name: str) -> CheckVie
 async def get_credential_audit(
     service: Served, project: str, name: str, page: Paged
 ) -> list[AuditEntry]:
-    """It outlives the credential."""
+    """Lists the changes to a credential, even after it is deleted."""
     return page.of_growing(await service.store.credentials.audit_trail(project, name))
 
 
 @router.get("/providers")
 async def list_providers(service: Served) -> list[ProviderView]:
+    """Lists the providers and machine drivers, each with its state and its schemas."""
     return await providers.catalogue(service)
 
 
 @router.post(PROVIDER + "/enable")
 async def enable_provider(
-    service: Served, caller: Calling, kind: Kind, name: str, why: Remark
+    service: Served, caller: Calling, kind: PluginKind, name: str, why: Remark
 ) -> ProviderView:
+    """Lets clusters be created or imported with a provider or driver again."""
     caller.require_administrator("switch a provider")
     author = Author.of(caller.name, why)
     return await providers.set_enabled(service, kind, name, author, enabled=True)
@@ -104,8 +114,9 @@ async def enable_provider(
 
 @router.post(PROVIDER + "/disable")
 async def disable_provider(
-    service: Served, caller: Calling, kind: Kind, name: str, why: Remark
+    service: Served, caller: Calling, kind: PluginKind, name: str, why: Remark
 ) -> ProviderView:
+    """Keeps new clusters from using a provider or driver. Those that exist go on."""
     caller.require_administrator("switch a provider")
     author = Author.of(caller.name, why)
     return await providers.set_enabled(service, kind, name, author, enabled=False)
@@ -113,7 +124,8 @@ async def disable_provider(
 
 @router.get(PROVIDER + "/audit", responses=PAGED)
 async def get_provider_audit(
-    service: Served, caller: Calling, kind: Kind, name: str, page: Paged
+    service: Served, caller: Calling, kind: PluginKind, name: str, page: Paged
 ) -> list[AuditEntry]:
+    """Lists who enabled or disabled a provider or driver, and why."""
     caller.require_administrator("read the audit trail of a provider")
     return page.of_growing(await service.store.plugins.audit_trail(kind, name))

@@ -1,17 +1,19 @@
-"""The API server: its errors, its health, and running it."""
+"""The API server: its errors, and running it."""
 
+import asyncio
 import contextlib
 import errno
+import gc
 import logging
 import os
 import socket
 from collections.abc import AsyncIterator
-from datetime import timedelta
+from functools import partial
 
-import uvicorn
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from prometheus_client import REGISTRY
 
 from boatyard import __version__
 from boatyard.errors import BadInput, BoatyardError, Passing, Refused, explain
@@ -21,10 +23,14 @@ from boatyard.starter.api import (
     access_routes,
     addon_routes,
     admin_routes,
+    adoption_routes,
+    agent_routes,
     approval_routes,
     cluster_routes,
+    codec_routes,
     console_routes,
     export_routes,
+    health_routes,
     kubeconfig_routes,
     machine_routes,
     operation_routes,
@@ -33,19 +39,34 @@ from boatyard.starter.api import (
     rollout_routes,
     sharing_routes,
     sign_in_routes,
+    site_routes,
     snapshot_routes,
+    state_routes,
+    support_routes,
     wizard_routes,
 )
 from boatyard.starter.api.door import Door, chosen_rate
-from boatyard.starter.api.guards import make_router
-from boatyard.starter.service.context import NO_WORKER, Service, temporal_errors
+from boatyard.starter.api.observing import Observer
+from boatyard.starter.api.serving import Server
+from boatyard.starter.api.tally import Tally
+from boatyard.starter.service.context import Service
 from boatyard.starter.service.identity import Identities, administrators
+from boatyard.starter.service.metrics import InstallationMetrics
 from boatyard.starter.service.sign_in_settings import SignInSettings
+from boatyard.telemetry.monitor import Monitor
+from boatyard.transport.sites.relay import Relay
 from boatyard.worker.connection import connect
+from boatyard.worker.settings import stop_grace
+from boatyard.worker.start_up import allow_many_files, check_settings
+from boatyard.worker.vitals import Vitals, require_store, require_store_and_temporal
 
 SHORTEST_TOKEN = 16
 ROUTERS = (
+    health_routes.probes,
+    health_routes.router,
+    support_routes.router,
     cluster_routes.router,
+    adoption_routes.router,
     kubeconfig_routes.router,
     export_routes.router,
     operation_routes.router,
@@ -58,21 +79,31 @@ ROUTERS = (
     addon_routes.router,
     addon_routes.webhooks,
     admin_routes.router,
+    state_routes.router,
+    site_routes.router,
+    agent_routes.sockets,
     sharing_routes.router,
     wizard_routes.router,
     access_routes.router,
     console_routes.router,
+    codec_routes.router,
     sign_in_routes.router,
     sign_in_routes.entrance,
 )
 log = logging.getLogger(__name__)
 
 
-def make_app(service: Service, token: str, sign_in: SignInSettings | None = None) -> FastAPI:
+def make_app(
+    service: Service, token: str, sign_in: SignInSettings | None = None, host: str = "127.0.0.1"
+) -> FastAPI:
+    relay, tally = Relay(service.store.tunnels, host), Tally()
+
     @contextlib.asynccontextmanager
     async def present(app: FastAPI) -> AsyncIterator[None]:
-        async with service.boatyard.present_as("api"):
+        async with service.boatyard.present_as("api"), contextlib.aclosing(relay):
+            sharing = asyncio.create_task(tally.keep_sharing(service.store.request_counts))
             yield
+            sharing.cancel()
 
     # The documentation pages would load their scripts from elsewhere.
     app = FastAPI(
@@ -83,22 +114,13 @@ def make_app(service: Service, token: str, sign_in: SignInSettings | None = None
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name.replace("-", "_"),
     )
-    app.state.service = service
+    app.state.service, app.state.relay = service, relay
     identities = Identities(service.store, token)
-    app.add_middleware(Door, identities, chosen_rate(), sign_in or SignInSettings())
-    own = make_router("health")
-
-    @own.get("/health", name="get_health")
-    @app.get("/readyz", tags=own.tags, responses=own.responses)
-    async def ready() -> dict[str, str]:
-        """Answers 200 when the store, Temporal and a worker are all there."""
-        with temporal_errors():
-            await service.temporal.service_client.check_health(timeout=timedelta(seconds=2))
-        if not await service.boatyard.has_worker():
-            raise Passing(NO_WORKER)
-        return {"version": __version__}
-
-    for router in (own, *ROUTERS):
+    app.add_middleware(Door, identities, chosen_rate(), sign_in or SignInSettings(), tally)
+    if origin := codec_routes.ui_origin():
+        app.add_middleware(codec_routes.OpenToTemporalUi, origin)
+    app.add_middleware(Observer)
+    for router in ROUTERS:
         app.include_router(router)
 
     @app.exception_handler(BoatyardError)
@@ -122,12 +144,13 @@ def make_app(service: Service, token: str, sign_in: SignInSettings | None = None
     return app
 
 
-async def run_server(home: Home, host: str, port: int) -> None:
+async def run_server(home: Home, host: str, port: int, monitor: Monitor) -> None:
+    check_settings(chosen_rate, partial(SignInSettings.read, os.environ, host, port))
     if len(home.token) < SHORTEST_TOKEN:
         raise BadInput(
             f"BOATYARD_TOKEN has fewer than {SHORTEST_TOKEN} characters. Choose a longer one."
         )
-    sign_in = SignInSettings.read(os.environ, host, port)
+    sign_in, grace = SignInSettings.read(os.environ, host, port), stop_grace()
     try:
         listener = socket.create_server((host, port))
     except OSError as error:
@@ -136,10 +159,22 @@ async def run_server(home: Home, host: str, port: int) -> None:
             f"The API cannot listen on {host}:{port}: {cause}. "
             "Choose another with --port or --host."
         ) from None
-    service = Service(await Installation.open(home), await connect())
+    allow_many_files()
+    Vitals(monitor)
+    boatyard = await Installation.open(home)
+    service = Service(boatyard, await connect(boatyard.store))
+    REGISTRY.register(InstallationMetrics(service.store))
     await service.store.kubeconfigs.keep_administrators(administrators())
-    config = uvicorn.Config(
-        make_app(service, home.token, sign_in), log_config=None, timeout_graceful_shutdown=2
-    )
+    app = make_app(service, home.token, sign_in, host)
+
+    async def hand_over() -> None:
+        with contextlib.suppress(Passing):
+            if sum(each.role == "api" for each in await service.store.processes.running()) > 1:
+                await app.state.relay.hand_over()
+
+    # All that is loaded by now lives until exit, and a full collection would pause to walk it.
+    gc.freeze()
     log.info("The API is listening on %s:%s", host, port)
-    await uvicorn.Server(config).serve([listener])
+    ready = partial(require_store_and_temporal, boatyard, service.temporal)
+    with monitor.serving(ready, without_temporal=partial(require_store, boatyard)):
+        await Server(app, grace, hand_over).serve([listener])

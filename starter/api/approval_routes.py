@@ -16,6 +16,7 @@ router = make_router("approvals", "/projects/{project}/approval-rules")
 
 @router.get("", dependencies=VIEWERS, responses=PAGED)
 async def list_approval_rules(service: Served, project: str, page: Paged) -> list[ApprovalRule]:
+    """Lists the rules that say which of a project's operations need approval."""
     return page.of(await service.store.approvals.listed(project), lambda each: each.name)
 
 
@@ -23,7 +24,7 @@ async def list_approval_rules(service: Served, project: str, page: Paged) -> lis
 async def set_approval_rule(
     service: Served, actor: Actor, project: str, name: Name, order: RuleOrder
 ) -> ApprovalRule:
-    """It also holds the operations that are open, from their next safe point."""
+    """Makes or replaces a rule. It also holds open operations, from their next safe point."""
     return await service.store.approvals.set_rule(project, name, order, Author.of(actor, order))
 
 
@@ -31,5 +32,5 @@ async def set_approval_rule(
 async def delete_approval_rule(
     service: Served, actor: Actor, project: str, name: Name, why: Annotated[Remark, Query()]
 ) -> None:
-    """A gate that it has raised stays until it is answered."""
+    """Deletes a rule. A gate that it has raised stays until it is answered."""
     await service.store.approvals.delete_rule(project, name, Author.of(actor, why))

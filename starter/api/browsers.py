@@ -35,7 +35,7 @@ class Browsers:
             )
 
     def require_console(self, connection: HTTPConnection) -> None:
-        """No other origin can send the header, since no CORS request is ever granted."""
+        """No other origin can send the header, since CORS never grants it."""
         headers = connection.headers
         scheme = "https" if connection.scope["scheme"] in ("https", "wss") else "http"
         own = (None, self.settings.public_url or None, f"{scheme}://{headers.get('Host')}")

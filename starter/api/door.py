@@ -3,7 +3,6 @@
 import math
 import os
 import re
-import time
 
 import limits
 from fastapi import status
@@ -14,17 +13,21 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from boatyard.errors import BadInput, BoatyardError, Forbidden, TooLarge, TooOften, Unidentified
 from boatyard.model.access import Caller
-from boatyard.starter.api import refusals
+from boatyard.starter.api import codec_routes, refusals
 from boatyard.starter.api.browsers import Browsers
+from boatyard.starter.api.tally import Tally
 from boatyard.starter.service.identity import Identities
 from boatyard.starter.service.sign_in_settings import SignInSettings
+from boatyard.telemetry import logs
 
 MIB = 1 << 20
 WEBHOOK = re.compile(r"/v1/projects/[^/]+/gitrepos/[^/]+/webhook")
+# These check the keys of agents.
+AGENTS = ("/v1/agents/tunnel", "/v1/agents/registration")
 # These carry the folders of add-ons.
 BULKY = ("/v1/documents", "/v1/plans/documents", "/v1/plans/apply", "/v1/operations/apply")
 # Probes and tools reach these by any name, and they tell nothing that is not public.
-PUBLIC = ("/readyz", "/openapi.json")
+PUBLIC = ("/healthz", "/readyz", "/openapi.json")
 # These set the session's cookie.
 CONSOLES = ("/auth/session", "/auth/logout")
 # Each of these makes a row in the store for a stranger.
@@ -42,10 +45,11 @@ class Door:
         identities: Identities,
         rate: limits.RateLimitItem,
         settings: SignInSettings,
+        tally: Tally,
     ) -> None:
         self.app, self.identities, self.rate = app, identities, rate
         self.settings, self.browsers = settings, Browsers(identities.store, settings)
-        self.counts = limits.strategies.FixedWindowRateLimiter(limits.storage.MemoryStorage())
+        self.tally, self.temporal_ui = tally, codec_routes.ui_origin()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -71,7 +75,9 @@ class Door:
     async def _admit(self, connection: HTTPConnection, most: int) -> None:
         # A route's pattern also takes its path with a newline at the end.
         path, address = connection.scope["path"].rstrip("\n"), refusals.address_of(connection)
-        if path.startswith("/v1/") and not WEBHOOK.fullmatch(path):
+        if path in AGENTS and connection.scope["type"] == "websocket":
+            self._count(self.rate, "address", address)
+        elif path.startswith("/v1/") and not WEBHOOK.fullmatch(path):
             try:
                 caller = connection.state.caller = await self._identify(connection)
             except Unidentified:
@@ -79,6 +85,7 @@ class Door:
                 is_guess = "Authorization" in connection.headers
                 self._count(WRONG_TOKENS if is_guess else self.rate, "address", address)
                 raise
+            logs.bind(actor=caller.name)
             self._count(self.rate, "caller", caller.name if caller.token else "")
         else:
             self._count(self.rate, "address", address)
@@ -96,11 +103,16 @@ class Door:
             if not (session := await self.browsers.read(connection, "session")):
                 raise Unidentified("Sign in, run `boatyard login`, or set BOATYARD_TOKEN.")
             self.browsers.require_known_host(connection)
-            self._require_console(connection)
+            if not self._is_temporal_ui(connection):
+                self._require_console(connection)
             return await self.identities.of_session(session)
         scheme, _, token = connection.headers.get("Authorization", "").partition(" ")
         given = token.strip() if scheme.lower() == "bearer" else ""
         return await self.identities.of(given, connection.headers.get("Boatyard-User", ""))
+
+    def _is_temporal_ui(self, connection: HTTPConnection) -> bool:
+        is_codec = self.temporal_ui and connection.scope["path"] in codec_routes.PATHS
+        return bool(is_codec) and connection.headers.get("Origin") == self.temporal_ui
 
     def _require_console(self, connection: HTTPConnection) -> None:
         try:
@@ -110,8 +122,7 @@ class Door:
             raise
 
     def _count(self, rate: limits.RateLimitItem, *who: str) -> None:
-        if not self.counts.hit(rate, *who):
-            left = self.counts.get_window_stats(rate, *who).reset_time - time.time()
+        if (left := self.tally.hit(rate, *who)) is not None:
             seconds = max(1, math.ceil(left))
             what = "requests with a wrong token" if rate is WRONG_TOKENS else "requests"
             raise TooOften(f"Too many {what}: the limit is {rate}. Wait {seconds} s.", seconds)

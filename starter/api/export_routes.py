@@ -40,6 +40,7 @@ LaidOut = Annotated[
 async def export_cluster(
     service: Served, caller: Calling, cluster: Live, layout: LaidOut = Layout.STANDARD
 ) -> Response:
+    """Gives a cluster's spec as a file, alone or with the documents that it uses."""
     record = cluster.record
     if layout is Layout.STANDARD:
         return await _standard(record.name, [record.document])
@@ -57,6 +58,7 @@ async def export_cluster(
 async def export_project(
     service: Served, caller: Calling, project: Name, layout: LaidOut = Layout.STANDARD
 ) -> Response:
+    """Gives the specs of all a project's clusters as a file, alone or with its documents."""
     if project not in (known := await service.store.projects.all()):
         raise NotFound.among("project", project, filter(caller.sees, known))
     records = sorted(await service.store.clusters.all(project), key=lambda each: each.name)

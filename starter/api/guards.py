@@ -17,6 +17,7 @@ from boatyard.model.records import ClusterRecord
 from boatyard.runtime.managed import Managed
 from boatyard.starter.api.refusals import DOCUMENTED
 from boatyard.starter.service.context import Service
+from boatyard.telemetry import logs
 
 CLUSTER = "/projects/{project}/clusters/{name}"
 
@@ -39,6 +40,7 @@ class Permit:
     def require(self, role: ProjectRole, project: str, cluster: str | None = None) -> Caller:
         state = self.connection.state
         state.about = (project, cluster)
+        logs.bind(project=project, cluster=cluster)
         self.caller.require(role, project)
         state.projects = {*getattr(state, "projects", ()), project}
         if len(state.projects) > 1:

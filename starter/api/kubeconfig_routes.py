@@ -30,12 +30,13 @@ async def _admins(permit: Permits, project: str, name: str) -> None:
 
 @router.get(CLUSTER + "/kubeconfig", dependencies=[Depends(_admins)])
 async def get_kubeconfig(cluster: Live, actor: Actor) -> dict[str, Any]:
-    """The cluster's own, which cannot be revoked. For admins."""
+    """Gives the cluster's own kubeconfig, which cannot be revoked."""
     return await keeping.hand_out_kubeconfig(cluster, actor)
 
 
 @router.post(CLUSTER + "/exec-credential", dependencies=[Depends(_admins)])
 async def issue_token(cluster: Live, actor: Actor) -> dict[str, Any]:
+    """Gives a short-lived token of a hosted cluster, as the ExecCredential that kubectl reads."""
     return await keeping.hand_out_token(cluster, actor)
 
 
@@ -43,7 +44,8 @@ async def issue_token(cluster: Live, actor: Actor) -> dict[str, Any]:
 async def issue_kubeconfig(
     service: Served, caller: Calling, project: str, name: str, order: KubeconfigOrder
 ) -> IssuedKubeconfig:
-    """Any member may have `view`, an operator also `edit`, and an admin all."""
+    """Issues a personal kubeconfig. Any member may have `view`, an operator also `edit`, and an
+    admin all."""
     kubeconfigs.require(caller, project, order.role)
     record = await service.store.clusters.named(project, name, sees=caller.sees)
     return await kubeconfigs.issue(service.boatyard.managed(record), caller, order)
@@ -53,7 +55,7 @@ async def issue_kubeconfig(
 async def list_kubeconfigs(
     service: Served, caller: Calling, cluster: LiveOrDeleted, page: Paged
 ) -> list[KubeconfigView]:
-    """The caller's own, or all for an admin."""
+    """Lists a cluster's personal kubeconfigs: the caller's own, or all for an admin."""
     return page.of(await kubeconfigs.of_cluster(service, cluster, caller), _by_age)
 
 
@@ -61,7 +63,7 @@ async def list_kubeconfigs(
 async def list_project_kubeconfigs(
     service: Served, caller: Calling, project: str, page: Paged
 ) -> list[KubeconfigView]:
-    """The caller's own, or all for an admin."""
+    """Lists a project's personal kubeconfigs: the caller's own, or all for an admin."""
     return page.of(await kubeconfigs.of_project(service, project, caller), _by_age)
 
 
@@ -73,7 +75,8 @@ async def revoke_kubeconfig(
     kubeconfig_id: str,
     why: Annotated[Remark, Query()],
 ) -> KubeconfigView:
-    """If the cluster cannot be reached, the state is `pending` and Boatyard keeps trying."""
+    """Revokes a personal kubeconfig. If the cluster cannot be reached, the state is `pending` and
+    Boatyard keeps trying."""
     return await kubeconfigs.revoke(service, cluster, caller, kubeconfig_id, why)
 
 

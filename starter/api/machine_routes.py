@@ -33,6 +33,7 @@ sockets = APIRouter(prefix="/v1")
 
 @router.post(NODE + "/hold", dependencies=OPERATORS)
 async def hold_node(cluster: Live, actor: Actor, node: NodeName, why: Remark) -> machines.HoldView:
+    """Keeps every repair away from a node."""
     return await machines.hold(cluster, node, Author.of(actor, why))
 
 
@@ -40,6 +41,7 @@ async def hold_node(cluster: Live, actor: Actor, node: NodeName, why: Remark) ->
 async def unhold_node(
     cluster: Live, actor: Actor, node: NodeName, why: Remark
 ) -> machines.HoldView:
+    """Lets a node that was held be repaired again."""
     return await machines.unhold(cluster, node, Author.of(actor, why))
 
 
@@ -47,6 +49,7 @@ async def unhold_node(
 async def get_logs(
     cluster: Live, actor: Actor, node: NodeName, saved: bool = False
 ) -> list[Diagnostics]:
+    """Gives a node's conditions, events, pods and logs; with `saved`, those that repairs saved."""
     return await machines.logs(cluster, node, actor, saved=saved)
 
 

@@ -36,7 +36,7 @@ router = make_router("operations")
 
 @router.get(CLUSTER + "/history", dependencies=VIEWERS, responses=PAGED)
 async def get_history(service: Served, cluster: LiveOrDeleted, page: Paged) -> list[HistoryEntry]:
-    """The newest first."""
+    """Lists a cluster's operations, the newest first, even after it is deleted."""
     found = await reading.history(service, cluster, page.limit + 1, page.number)
     return page.head(found, lambda each: each.number)
 
@@ -45,6 +45,7 @@ async def get_history(service: Served, cluster: LiveOrDeleted, page: Paged) -> l
 async def get_current_operation(
     service: Served, cluster: LiveOrDeleted, which: Annotated[str | None, WHICH] = None
 ) -> OperationView:
+    """Gives a cluster's current operation, or the one that `id` names."""
     if which is not None:
         return await reporting.named_operation(service, cluster, which)
     return await reading.current_operation(service, cluster)
@@ -54,6 +55,7 @@ async def get_current_operation(
 async def get_report(
     service: Served, cluster: LiveOrDeleted, which: Annotated[str, WHICH]
 ) -> OperationReport:
+    """Gives the whole record of one operation: its plan, decisions and events."""
     return await reporting.report(service, cluster, which)
 
 
@@ -65,7 +67,8 @@ async def send_signal(
     signal: steering.Signal,
     order: steering.Steering,
 ) -> OperationView:
-    """Approving and rejecting are for approvers, overrides for admins, the rest for operators."""
+    """Steers an open operation. Approving and rejecting are for approvers, overrides for admins,
+    the rest for operators."""
     record = cluster.record
     role = steering.role_for(signal, override=order.override)
     caller = permit.require(role, record.project, record.name)
@@ -74,7 +77,8 @@ async def send_signal(
 
 @router.post("/plans/apply")
 async def plan_apply(service: Served, permit: Permits, application: Application) -> PlanView:
-    """For operators, since a spec has the project's credentials sent to the hosts that it names."""
+    """Says what applying a spec would do. For operators, since a spec has the project's credentials
+    sent to the hosts that it names."""
     options = application.options
     permit.require(ProjectRole.OPERATOR, options.project, options.cluster)
     for project in documents.projects_of(application.beside):
@@ -87,12 +91,13 @@ async def plan_apply(service: Served, permit: Permits, application: Application)
 async def start_apply(
     service: Served, permit: Permits, attempt: Attempted, application: Application
 ) -> OperationView | None:
-    """The answer is null if there is nothing to change."""
+    """Creates a cluster, or brings it to a spec. The answer is null if there is nothing to
+    change."""
     options = application.options
     caller = permit.require(ProjectRole.OPERATOR, options.project, options.cluster)
     return await attempt.once(
         lambda uid: starting.apply(service, application.spec, options, caller, uid),
-        lambda uid: reading.operation(service, uid),
+        lambda uid: starting.recall(service, uid),
     )
 
 
@@ -100,6 +105,7 @@ async def start_apply(
 async def get_operation(
     service: Served, permit: Permits, uid: str, after: After = 0
 ) -> OperationNews:
+    """Gives an operation's state, and its events after the number `after`."""
     operation = await service.store.operations.get(uid)
     record = await service.store.clusters.get(operation.cluster_uid)
     permit.require_sight(record.project, no_operation(uid))
@@ -115,7 +121,7 @@ def _add_routes_for(kind: Kind, model: type[Request]) -> None:
         caller = permit.require(ProjectRole.OPERATOR, request.project, request.cluster)
         return await attempt.once(
             lambda uid: starting.start(service, request, caller.name, uid),
-            lambda uid: reading.operation(service, uid),
+            lambda uid: starting.recall(service, uid),
         )
 
     async def plan(service: Served, permit: Permits, request: Request) -> PlanView:
@@ -123,11 +129,13 @@ def _add_routes_for(kind: Kind, model: type[Request]) -> None:
         return await previews.preview(service, request)
 
     start.__annotations__["request"] = plan.__annotations__["request"] = model
+    start.__doc__ = REQUESTS[kind].__doc__
+    plan.__doc__ = f"Says what `{kind}` would do, and changes nothing."
     router.post(f"/operations/{kind}", name=f"start_{kind}")(start)
     if kind in previews.PREVIEWED:
         router.post(f"/plans/{kind}", name=f"plan_{kind}")(plan)
 
 
 for _kind, _model in REQUESTS.items():
-    if _kind not in (Kind.APPLY, Kind.CREATE, Kind.AUTOSCALE, Kind.RECOVER):
+    if _kind not in (Kind.APPLY, Kind.CREATE, Kind.AUTOSCALE, Kind.RECOVER, Kind.SETTLE):
         _add_routes_for(_kind, RollOrder if _kind is Kind.ROLL else _model)

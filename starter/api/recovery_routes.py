@@ -6,7 +6,7 @@ from boatyard.rules import canonical
 from boatyard.spec.values import Name
 from boatyard.starter.api.guards import OPERATORS, Calling, Permit, Permits, Served, make_router
 from boatyard.starter.api.repeating import Attempted
-from boatyard.starter.service import privileges, reading, recovering
+from boatyard.starter.service import privileges, recovering, starting
 from boatyard.starter.service.context import Service
 from boatyard.starter.service.recovering import ArchiveView, RecoverOrder, Source
 
@@ -17,6 +17,8 @@ router = make_router("snapshots")
 async def search_snapshots(
     service: Served, caller: Calling, project: Name, source: Source
 ) -> list[ArchiveView]:
+    """Lists the snapshots in a bucket, or for an administrator in a folder, recorded here or
+    not."""
     if source.place.s3 is None:
         caller.require_administrator("look for snapshots in a folder on the worker")
     return await recovering.search(service, project, source)
@@ -24,6 +26,7 @@ async def search_snapshots(
 
 @router.post("/plans/recover")
 async def plan_recover(service: Served, permit: Permits, order: RecoverOrder) -> views.PlanView:
+    """Says what rebuilding a lost cluster from a snapshot would do."""
     await _require(service, permit, order)
     return await recovering.preview(service, order)
 
@@ -32,10 +35,11 @@ async def plan_recover(service: Served, permit: Permits, order: RecoverOrder) ->
 async def start_recover(
     service: Served, permit: Permits, attempt: Attempted, order: RecoverOrder
 ) -> views.OperationView:
+    """Rebuilds a lost cluster from a snapshot. With a `source`, it takes an administrator."""
     caller = await _require(service, permit, order)
     return await attempt.once(
         lambda uid: recovering.start(service, order, caller.name, uid),
-        lambda uid: reading.operation(service, uid),
+        lambda uid: starting.recall(service, uid),
     )
 
 

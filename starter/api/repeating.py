@@ -1,6 +1,5 @@
 """Idempotency keys. A key decides the UID of what it starts, so the store admits only one."""
 
-import hashlib
 import json
 import uuid
 from collections.abc import Awaitable, Callable
@@ -33,7 +32,7 @@ class Attempt:
         if self.uid is None:
             return await start(None)
         keys = self.service.store.request_keys
-        if not await keys.fits(self.uid, await self._fingerprint()):
+        if not await keys.fits(self.uid, await self._asked()):
             raise BadInput("This Idempotency-Key was used for another request. Choose a new one.")
         if await keys.has_started(self.uid):
             return await recall(self.uid)
@@ -45,11 +44,8 @@ class Attempt:
                 raise
         return await recall(self.uid)
 
-    async def _fingerprint(self) -> str:
-        asked = json.dumps([self.request.url.path, await self.request.json()], sort_keys=True)
-        # A body may hold a secret, so its digest is keyed.
-        key = hashlib.sha256(self.service.boatyard.home.master_key.encode()).digest()
-        return hashlib.blake2b(asked.encode(), key=key, digest_size=32).hexdigest()
+    async def _asked(self) -> str:
+        return json.dumps([self.request.url.path, await self.request.json()], sort_keys=True)
 
 
 async def _attempt(

@@ -45,6 +45,7 @@ def _require(permit: Permit, role: ProjectRole, order: RolloutOrder) -> Caller:
 
 @router.post("/plans/rollouts")
 async def plan_rollout(service: Served, permit: Permits, order: RolloutOrder) -> RolloutPlan:
+    """Says what a rollout would do to each cluster, and in which stage."""
     _require(permit, ProjectRole.VIEWER, order)
     return (await planning.propose(service, order)).view
 
@@ -53,35 +54,38 @@ async def plan_rollout(service: Served, permit: Permits, order: RolloutOrder) ->
 async def start_rollout(
     service: Served, permit: Permits, attempt: Attempted, order: RolloutOrder
 ) -> RolloutView:
+    """Starts one change across many clusters, unless its plan has a blocker."""
     caller = _require(permit, ProjectRole.OPERATOR, order)
-
-    async def recall(uid: str) -> RolloutView:
-        return await reading.status(service, await service.store.rollouts.get(uid))
-
-    return await attempt.once(lambda uid: steering.start(service, order, caller.name, uid), recall)
+    return await attempt.once(
+        lambda uid: steering.start(service, order, caller.name, uid),
+        lambda uid: steering.recall(service, uid),
+    )
 
 
 @router.get("/rollouts/{uid}")
 async def follow_rollout(
     service: Served, permit: Permits, uid: str, after: Annotated[int, Query(ge=0, lt=2**31)] = 0
 ) -> RolloutNews:
-    """By its `id`, with the events after that number."""
+    """Gives a rollout by its `id`, with its events after the number `after`."""
     permit.require_sight((await service.store.rollouts.get(uid)).project, no_rollout(uid))
     return await reading.news(service, uid, after)
 
 
 @router.get("/projects/{project}/rollouts", dependencies=VIEWERS, responses=PAGED)
 async def list_rollouts(service: Served, project: Name, page: Paged) -> list[RolloutView]:
+    """Lists a project's rollouts, each with its state."""
     return page.among(await reading.listed(service, project), lambda each: each.id)
 
 
 @router.get(ROLLOUT, dependencies=VIEWERS)
 async def get_rollout(service: Served, record: Latest) -> RolloutView:
+    """Gives the latest rollout of this name, with how each cluster stands."""
     return await reading.status(service, record)
 
 
 @router.get(ROLLOUT + "/plan", dependencies=VIEWERS)
 async def plan_stored_rollout(service: Served, record: Latest) -> RolloutPlan:
+    """Plans what is left of the latest rollout of this name."""
     return await planning.plan_stored(service, record)
 
 
@@ -89,5 +93,6 @@ async def plan_stored_rollout(service: Served, record: Latest) -> RolloutPlan:
 async def steer_rollout(
     service: Served, permit: Permits, record: Latest, signal: RolloutSignal, order: RolloutSteering
 ) -> RolloutView:
+    """Steers a rollout. Approving and rejecting are for approvers, the rest for operators."""
     caller = permit.require(role_for(signal), record.project)
     return await steering.steer(service, record, signal, order, caller.name)

@@ -14,7 +14,7 @@ router = make_router("sharing")
 async def share_credential(
     service: Served, caller: Calling, project: Name, name: Name, order: ShareOrder
 ) -> ShareView:
-    """The receivers name it as PROJECT/NAME."""
+    """Lets other projects use a credential, which they name as PROJECT/NAME."""
     thing = await sharing.credential(service, project, name)
     return await sharing.share(service, caller, thing, order)
 
@@ -23,6 +23,7 @@ async def share_credential(
 async def unshare_credential(
     service: Served, caller: Calling, project: Name, name: Name, order: Receivers
 ) -> ShareView:
+    """Takes a shared credential back from those projects."""
     thing = await sharing.credential(service, project, name)
     return await sharing.unshare(service, caller, thing, order)
 
@@ -31,7 +32,7 @@ async def unshare_credential(
 async def share_document(
     service: Served, caller: Calling, project: Name, kind: str, name: str, order: ShareOrder
 ) -> ShareView:
-    """A blueprint or a class, with all its versions. The receivers name it as PROJECT/NAME."""
+    """Lets other projects use all versions of a blueprint or a class, as PROJECT/NAME."""
     thing = await sharing.document(service, project, kind, name)
     return await sharing.share(service, caller, thing, order)
 
@@ -40,5 +41,6 @@ async def share_document(
 async def unshare_document(
     service: Served, caller: Calling, project: Name, kind: str, name: str, order: Receivers
 ) -> ShareView:
+    """Takes a shared blueprint or class back from those projects."""
     thing = await sharing.document(service, project, kind, name)
     return await sharing.unshare(service, caller, thing, order)

@@ -22,7 +22,9 @@ LONGEST_VALUE = 200
 
 @app.command("list")
 def list_addons(
-    cluster: Annotated[str | None, Argument(metavar="[CLUSTER]")] = None,
+    cluster: Annotated[
+        str | None, Argument(metavar="[CLUSTER]", help="By default, all of the project.")
+    ] = None,
     project: o.Project = "default",
     output: o.Output = Format.TEXT,
 ) -> None:
@@ -64,7 +66,7 @@ def list_addons(
 @app.command()
 def diff(
     cluster: o.ClusterName,
-    addon: Annotated[str | None, Argument(metavar="[ADDON]")] = None,
+    addon: Annotated[str | None, Argument(metavar="[ADDON]", help="By default, all.")] = None,
     project: o.Project = "default",
     output: o.Output = Format.TEXT,
 ) -> None:
@@ -87,7 +89,9 @@ def diff(
 @grouped
 def sync(
     launch: Launch,
-    addons: Annotated[list[str] | None, Argument(metavar="[ADDON]...")] = None,
+    addons: Annotated[
+        list[str] | None, Argument(metavar="[ADDON]...", help="By default, all.")
+    ] = None,
     waive: o.Waive = None,
     dry_run: o.DryRun = False,
 ) -> None:

@@ -11,7 +11,9 @@ from boatyard.starter.cli.options import Format
 from boatyard.starter.cli.output import confirm, say, say_json, say_table
 
 app = typer.Typer(help="Set the approvals that operations need.", no_args_is_help=True)
-Project = Annotated[str, Argument(metavar="PROJECT")]
+Project = Annotated[
+    str, Argument(metavar="PROJECT", help="The project whose operations the rules hold.")
+]
 Rule = Annotated[str, Argument(metavar="RULE", help="Its name.")]
 USUAL = "all but remediate, uncordon and snapshot"
 COLUMNS = ("RULE", "CLUSTERS", "OPERATIONS", "APPROVALS", "MODE", "SET BY")

@@ -58,8 +58,8 @@ def drift(
 @grouped
 def scale(
     launch: Launch,
-    pool: Annotated[str, Argument(metavar="POOL")],
-    count: Annotated[int, Argument(metavar="COUNT", min=0)],
+    pool: Annotated[str, Argument(metavar="POOL", help="The pool's name in the spec.")],
+    count: Annotated[int, Argument(metavar="COUNT", min=0, help="How many nodes it is to have.")],
     eviction: Eviction,
     drain_timeout: o.DrainTimeout = None,
     dry_run: o.DryRun = False,
@@ -77,7 +77,10 @@ def drain(
     launch: Launch,
     eviction: Eviction,
     window: Window,
-    nodes: Annotated[list[str] | None, Argument(metavar="[NODE]...")] = None,
+    nodes: Annotated[
+        list[str] | None,
+        Argument(metavar="[NODE]...", help="Their names, unless you give --selector."),
+    ] = None,
     selector: Annotated[
         str | None, Option("--selector", "-l", help="Drain the nodes with these labels.")
     ] = None,

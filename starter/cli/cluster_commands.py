@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from boatyard.starter.cli import import_commands
+from boatyard.starter.cli import adopt_commands, import_commands
 from boatyard.starter.cli import options as o
-from boatyard.starter.cli.connection import Api, cluster_path
+from boatyard.starter.cli.connection import LARGEST_PAGE, Api, cluster_path
 from boatyard.starter.cli.following import conclude, see_through
 from boatyard.starter.cli.history_output import say_history, say_report
 from boatyard.starter.cli.list_output import say_list
@@ -28,7 +28,7 @@ def list_clusters(
     output: o.Output = Format.TEXT,
 ) -> None:
     """List clusters, with their versions, end of support and certificate expiry."""
-    clusters = Api.find().get("/clusters", project=project, selector=selector)
+    clusters = Api.find().get("/clusters", project=project, selector=selector, limit=LARGEST_PAGE)
     if output is Format.JSON:
         say_json(clusters)
     elif clusters:
@@ -80,4 +80,5 @@ def history(
 
 
 app.command("import")(import_commands.import_cluster)
-app.command()(import_commands.release)
+app.command()(adopt_commands.adopt)
+app.command()(adopt_commands.release)

@@ -4,6 +4,7 @@ import getpass
 import json
 import os
 import ssl
+import time
 import urllib.error
 import urllib.request
 from email.message import Message
@@ -32,6 +33,9 @@ ANSWER_SECONDS = 90
 PLAN_SECONDS = 600
 # These read a store of snapshots, and a recovery also waits for each host that is dead.
 SLOW_PATHS = (
+    "/adoptions",
+    "/adoption-drafts",
+    "/release",
     "/content",
     "/snapshot-searches",
     "/operations/recover",
@@ -41,9 +45,15 @@ SLOW_PATHS = (
     "/addon-diff",
     "/rollouts",
     "/plan",
+    "/support-bundles",
+    "/state/backups",
+    "/state/verifications",
 )
 # These take an idempotency key, so a request whose answer was lost can be sent again.
 KEYED_PATHS = ("/operations/", "/rollouts")
+# Behind one address, the next try may reach a server that is alive.
+PAUSES, RETRY_SECONDS = (0.1, 0.2, 0.4, 0.8, 1.5), 20
+FROM_A_PROXY = (HTTPStatus.BAD_GATEWAY, HTTPStatus.SERVICE_UNAVAILABLE, HTTPStatus.GATEWAY_TIMEOUT)
 LARGEST_PAGE = 1000
 CHECK_THE_SERVER = "Check the server, and the address that BOATYARD_URL or `boatyard login` gave."
 Json = Any
@@ -92,7 +102,7 @@ class Api:
 
     @property
     def identity(self) -> dict[str, str]:
-        return {"Authorization": f"Bearer {self.token}", "Boatyard-User": quote(_user())}
+        return {"Authorization": f"Bearer {self.token}", "Boatyard-User": quote(local_user())}
 
     def get(self, path: str, **query: object) -> Json:
         """Of a list, all of its pages."""
@@ -127,33 +137,55 @@ class Api:
     def call_once(self, method: str, path: str, body: Json, **query: object) -> Json:
         return self._exchange(method, path, body, None, query)[0]
 
+    def glance(self, path: str, patience: float, **query: object) -> Json:
+        """One try, for a caller that will ask again anyway."""
+        return self._exchange("GET", path, None, None, query, patience)[0]
+
     def open(self, method: str, path: str, body: Json = None, **query: object) -> HTTPResponse:
         return self._open(method, path, body, None, query)
 
     def _patiently(
         self, method: str, path: str, body: Json, key: str | None, query: dict[str, object]
     ) -> tuple[Json, Message]:
-        try:
-            return self._exchange(method, path, body, key, query)
-        except Unreachable as error:
-            if not (key or (self.home and (error.refused or method == "GET"))):
-                raise
-        if self.home:
-            # The supervisor is probably restarting the API; this waits for it.
-            _start(self.home)
+        is_repeatable = key or method == "GET" or path.startswith("/plans/")
+        give_up = time.monotonic() + RETRY_SECONDS
+        for pause in PAUSES[:1] if self.home else PAUSES:
+            try:
+                return self._exchange(method, path, body, key, query)
+            except Unreachable as error:
+                if not (is_repeatable or error.refused):
+                    raise
+            if self.home:
+                # The supervisor is probably restarting the API; this waits for it.
+                _start(self.home)
+            elif time.monotonic() > give_up:
+                break
+            time.sleep(pause)
         return self._exchange(method, path, body, key, query)
 
     def _exchange(
-        self, method: str, path: str, body: Json, key: str | None, query: dict[str, object]
+        self,
+        method: str,
+        path: str,
+        body: Json,
+        key: str | None,
+        query: dict[str, object],
+        patience: float = 0,
     ) -> tuple[Json, Message]:
-        with self._open(method, path, body, key, query) as response:
+        with self._open(method, path, body, key, query, patience) as response:
             try:
                 return json.load(response), response.headers
             except (OSError, HTTPException, ValueError):
                 raise Unreachable(f"The API at {self.url} gave a broken answer.") from None
 
     def _open(
-        self, method: str, path: str, body: Json, key: str | None, query: dict[str, object]
+        self,
+        method: str,
+        path: str,
+        body: Json,
+        key: str | None,
+        query: dict[str, object],
+        patience: float = 0,
     ) -> HTTPResponse:
         given = urlencode({name: value for name, value in query.items() if value is not None})
         keyed = {"Idempotency-Key": key} if key else {}
@@ -165,7 +197,7 @@ class Api:
             headers=self.identity | keyed | {"Content-Type": "application/json"},
         )
         is_slow = path.startswith("/plans/") or path.endswith(SLOW_PATHS)
-        patience = PLAN_SECONDS if is_slow else ANSWER_SECONDS
+        patience = patience or (PLAN_SECONDS if is_slow else ANSWER_SECONDS)
         try:
             response: HTTPResponse = self._opener.open(request, timeout=patience)
         except (OSError, HTTPException) as error:
@@ -195,7 +227,7 @@ def _refusal(url: str, response: HTTPResponse) -> BoatyardError:
     try:
         message = str(json.load(response)["detail"])
     except (OSError, HTTPException, ValueError, KeyError, TypeError):
-        return Passing(
+        return (Unreachable if response.status in FROM_A_PROXY else Passing)(
             f"The API at {url} answered {response.status} {response.reason}. See its log."
         )
     return ERRORS.get(response.status, Refused)(message)
@@ -213,7 +245,7 @@ def _start(home: Home) -> Stack:
     return start_stack(home, announce=not running)
 
 
-def _user() -> str:
+def local_user() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):

@@ -18,7 +18,9 @@ app = typer.Typer(help="Store and check the credentials of clouds and hosts.", n
 # The parser's own complaint about a stray argument would quote it, and it may be a secret.
 STRAYS = {"allow_extra_args": True}
 
-Name = Annotated[str, Argument(metavar="NAME")]
+Name = Annotated[
+    str, Argument(metavar="NAME", help="The credential's name, by which specs refer to it.")
+]
 Project = Annotated[
     str, Option("--project", "-p", envvar="BOATYARD_PROJECT", help="The credential's project.")
 ]

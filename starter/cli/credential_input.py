@@ -45,7 +45,7 @@ class Sources:
             options[key] = value
         if self.file is None:
             return options
-        return parse(_read(self.file, "The file given with -f")) | options
+        return parse(read_text(self.file, "The file given with -f")) | options
 
     def _options(self, type_name: str, known: dict[str, Json]) -> Iterator[tuple[str, Any]]:
         for key, value in _pairs("--set", "VALUE", self.settings):
@@ -117,13 +117,13 @@ def _shown(key: str, known: dict[str, Json]) -> str:
 
 
 def _value_in(path: str, what: str) -> str:
-    if not (text := _read(path, what).strip()):
+    if not (text := read_text(path, what).strip()):
         raise BadInput(f"{what} is empty.")
     # PEM wants its last line ended, and a one-line secret must not be.
     return f"{text}\n" if "\n" in text else text
 
 
-def _read(path: str, what: str) -> str:
+def read_text(path: str, what: str) -> str:
     try:
         if path == "-":
             data = sys.stdin.buffer.read(MOST_BYTES + 1)

@@ -87,7 +87,9 @@ def delete(
 @app.command()
 def share(
     kind: Kind,
-    name: Annotated[str, Argument(metavar="NAME")],
+    name: Annotated[
+        str, Argument(metavar="NAME", help="With no version: it goes for all of them.")
+    ],
     projects: sharing.With = None,
     everyone: sharing.ShareAll = False,
     yes: o.Yes = False,
@@ -104,7 +106,9 @@ def share(
 @app.command()
 def unshare(
     kind: Kind,
-    name: Annotated[str, Argument(metavar="NAME")],
+    name: Annotated[
+        str, Argument(metavar="NAME", help="With no version: it goes for all of them.")
+    ],
     projects: sharing.With = None,
     everyone: sharing.UnshareAll = False,
     yes: o.Yes = False,

@@ -8,12 +8,12 @@ from typing import Protocol
 
 import typer
 
-from boatyard.errors import BadInput, BoatyardError, Passing, listing
+from boatyard.errors import BadInput, BoatyardError, listing
 from boatyard.starter.cli.approval_output import tally_line
 from boatyard.starter.cli.connection import Api, Json
 from boatyard.starter.cli.options import Format
+from boatyard.starter.cli.outages import Looks
 from boatyard.starter.cli.output import harmless, local_time, say, say_json
-from boatyard.worker.stack import Stack
 
 QUICKEST_LOOK, SLOWEST_LOOK = 0.25, 1
 REPEAT_SECONDS = 2
@@ -125,18 +125,10 @@ def see_through(api: Api, operation: Json, output: Format, no_wait: bool = False
 
 def follow(api: Api, operation: Json, display: Display | None = None) -> Json:
     seen, began = 0, time.monotonic()
-    healthy_at = began
+    healthy_at, looks = began, Looks(api, "operation", operation)
     while True:
-        try:
-            news = api.call_once("GET", f"/operations/{operation['id']}", None, after=seen)
-        except Passing as error:
-            if api.home and not Stack.running_in(api.home):
-                raise BoatyardError(
-                    "The stack was stopped. After `boatyard up`, the operation goes on."
-                ) from None
-            news = {"operation": operation | {"stalled": str(error)}, "events": []}
-        operation = news["operation"]
-        for event in news["events"] if display else ():
+        operation, events = looks.next(seen)
+        for event in events if display else ():
             assert display
             display.line(f"{local_time(event['at'], '%H:%M:%S')}  {event['message']}")
             seen = event["number"]

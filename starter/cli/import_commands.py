@@ -1,4 +1,4 @@
-"""Importing a cluster, from a cloud account or its kubeconfig, and letting it go again."""
+"""Importing a cluster, from a cloud account or its kubeconfig."""
 
 import os
 import sys
@@ -12,10 +12,10 @@ from typer import Argument, Option
 from boatyard.errors import BadInput, explain
 from boatyard.starter.cli import options as o
 from boatyard.starter.cli.connection import Api, Json, cluster_path
-from boatyard.starter.cli.kubeconfig_commands import warn_of_survivors
 from boatyard.starter.cli.options import Format
-from boatyard.starter.cli.output import confirm, say, say_json, say_table
+from boatyard.starter.cli.output import say, say_json, say_table
 from boatyard.starter.cli.plan_output import say_findings
+from boatyard.starter.cli.site_commands import print_manifest, toleration
 from boatyard.starter.cli.status_output import say_status
 
 
@@ -41,6 +41,16 @@ def import_cluster(
         Option("--kubeconfig", help="A file, or - for standard input. By default, kubectl's."),
     ] = None,
     context: Annotated[str | None, Option(help="By default, the current one.")] = None,
+    site: Annotated[str | None, Option(help="The site through which it is reached.")] = None,
+    manifest: Annotated[
+        bool, Option("--manifest", help="Print what registers it from inside, with --site.")
+    ] = False,
+    node_selector: Annotated[
+        list[str] | None, Option(metavar="KEY=VALUE", help="For the manifest's pods. Repeatable.")
+    ] = None,
+    tolerate: Annotated[
+        list[str] | None, Option(metavar="KEY[=VALUE][:EFFECT]", help="For them too. Repeatable.")
+    ] = None,
     yes: o.Yes = False,
     reason: o.Reason = None,
     ticket: o.Ticket = None,
@@ -48,7 +58,20 @@ def import_cluster(
     output: o.Output = Format.TEXT,
 ) -> None:
     """Take over a hosted cluster, or add any cluster from its kubeconfig."""
-    why = {"reason": reason, "ticket": ticket}
+    why = {"reason": reason, "ticket": ticket, "site": site}
+    if manifest or node_selector or tolerate:
+        others = provider or credential or where or cloud_name or dry_run or file or context
+        if others or not (manifest and site and cluster):
+            raise BadInput(
+                "A manifest takes the cluster's name, --manifest and --site, and besides those "
+                "only --node-selector and --tolerate."
+            )
+        placement = {
+            "nodeSelector": _pairs(node_selector or [], "--node-selector"),
+            "tolerations": list(map(toleration, tolerate or [])),
+        }
+        print_manifest(project, cluster, {**why, "placement": placement}, output)
+        return
     if not (provider or credential or where or cloud_name or dry_run):
         if cluster is None:
             raise BadInput("Name the cluster, or give --provider and --credential to list some.")
@@ -69,10 +92,10 @@ def import_cluster(
     say_json(result) if output is Format.JSON else _say_import(cluster, result, dry_run)
 
 
-def _pairs(given: list[str]) -> dict[str, str]:
+def _pairs(given: list[str], flag: str = "--where") -> dict[str, str]:
     for text in given:
         if "=" not in text:
-            raise BadInput(f"--where {text} has no value. Write it as KEY=VALUE.")
+            raise BadInput(f"{flag} {text} has no value. Write it as KEY=VALUE.")
     return {key.strip(): value.strip() for key, value in (text.split("=", 1) for text in given)}
 
 
@@ -124,31 +147,3 @@ def _read_kubeconfigs(file: str | None) -> list[tuple[Path, bytes]]:
     except OSError as error:
         raise BadInput(f"The kubeconfig cannot be read: {explain(error)}") from None
     return files
-
-
-def release(
-    cluster: o.ClusterName,
-    override: Annotated[
-        bool, typer.Option("--override", help="Though an approval rule covers it. Needs --reason.")
-    ] = False,
-    yes: o.Yes = False,
-    reason: o.Reason = None,
-    ticket: o.Ticket = None,
-    project: o.Project = "default",
-    output: o.Output = Format.TEXT,
-) -> None:
-    """Stop managing a hosted or imported cluster, leave it running, and print its spec."""
-    from boatyard import spec
-
-    api = Api.find()
-    api.get(cluster_path(project, cluster, "spec"))
-    confirm(f"This forgets {cluster}, which keeps running.", yes)
-    document = api.post(
-        cluster_path(project, cluster, "release"),
-        {"override": override, "reason": reason, "ticket": ticket},
-    )
-    warn_of_survivors(api, project, cluster)
-    if output is Format.JSON:
-        say_json(document)
-    else:
-        typer.echo(spec.dump(spec.Cluster.model_validate(document)), nl=False)

@@ -11,7 +11,7 @@ from boatyard.starter.cli.connection import Api, Json, cluster_path
 from boatyard.starter.cli.following import conclude, see_through
 from boatyard.starter.cli.options import Format
 from boatyard.starter.cli.output import confirm, say_json
-from boatyard.starter.cli.plan_output import finding_line, removed_nodes, say_plan
+from boatyard.starter.cli.plan_output import confirm_unseen, finding_line, removed_nodes, say_plan
 
 
 @dataclass
@@ -47,7 +47,10 @@ class Launch:
         return plan
 
     def confirm_removals(self, kind: str, **fields: object) -> None:
-        if self.yes or not (removed := removed_nodes(plan := self.plan(kind, **fields))):
+        if self.yes:
+            return
+        confirm_unseen(plan := self.plan(kind, **fields), self.yes)
+        if not (removed := removed_nodes(plan)):
             return
         if plan["blocked"] and not self.queue:
             raise Refused("\n".join(map(finding_line, plan["findings"])))

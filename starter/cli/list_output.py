@@ -24,7 +24,8 @@ def say_list(clusters: list[Json], with_labels: bool) -> None:
 def _row(found: Json) -> dict[str, object]:
     operations = ("{kind} ({state})".format_map(each) for each in found["operations"])
     return {
-        **{key.upper(): found[key] for key in ("name", "project", "provider", "phase")},
+        **{key.upper(): found[key] for key in ("name", "project", "provider")},
+        "PHASE": _phase(found),
         "VERSION": _versions(found),
         "READY": ready_summary(found),
         "HEALTH": health_summary(found["health"]),
@@ -32,6 +33,12 @@ def _row(found: Json) -> dict[str, object]:
         "CERTIFICATES": _expiry(found["health"]["certificatesExpireAt"]),
         "OPERATION": ", ".join(operations) or None,
     }
+
+
+def _phase(found: Json) -> str:
+    site, phase = found.get("site"), str(found["phase"])
+    is_untold = site and not site["online"] and phase != "site-offline"
+    return f"{phase} (site offline)" if is_untold else phase
 
 
 def _versions(found: Json) -> str | None:

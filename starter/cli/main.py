@@ -12,6 +12,7 @@ from boatyard import __version__
 from boatyard.errors import BadInput, BoatyardError, explain
 from boatyard.starter.cli import (
     addon_commands,
+    agent_commands,
     airgap_commands,
     audit_commands,
     autoscaler_commands,
@@ -31,16 +32,19 @@ from boatyard.starter.cli import (
     rolling_commands,
     rollout_commands,
     signal_commands,
+    site_commands,
     snapshot_commands,
     spec_commands,
     stack_commands,
+    state_commands,
+    support_commands,
     token_commands,
     upkeep_commands,
 )
 from boatyard.starter.cli.output import say
 
 SECTIONS = {
-    "Boatyard itself": [stack_commands.app, doctor.app],
+    "Boatyard itself": [stack_commands.app, agent_commands.app, doctor.app, support_commands.app],
     "Clusters": [cluster_commands.app, kubeconfig_commands.app],
     "Specs": [spec_commands.app, convert_commands.app, export_commands.app, airgap_commands.app],
     "Operations": [
@@ -55,6 +59,8 @@ SECTIONS = {
 GROUPS = {
     "credential": ("Boatyard itself", credential_commands.app),
     "provider": ("Boatyard itself", provider_commands.app),
+    "site": ("Boatyard itself", site_commands.app),
+    "state": ("Boatyard itself", state_commands.app),
     "document": ("Specs", document_commands.app),
     "addon": ("Operations", addon_commands.app),
     "autoscaler": ("Operations", autoscaler_commands.app),
@@ -72,9 +78,12 @@ class Sectioned(TyperGroup):
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         for title in SECTIONS:
-            names = [*_commands(title), *(name for name in GROUPS if GROUPS[name][0] == title)]
             with formatter.section(title):
-                formatter.write_dl([(name, self.commands[name].help) for name in names])
+                formatter.write_dl([(name, self.commands[name].help) for name in names_in(title)])
+
+
+def names_in(section: str) -> list[str]:
+    return [*_commands(section), *(name for name in GROUPS if GROUPS[name][0] == section)]
 
 
 def build_app(wanted: str | None = None) -> typer.Typer:

@@ -36,23 +36,34 @@ def _clusters(incomplete: str) -> list[str]:
     from boatyard.destination import goes_elsewhere
     from boatyard.errors import BoatyardError
     from boatyard.home import Home
-    from boatyard.starter.cli.connection import Api
+    from boatyard.starter.cli.connection import LARGEST_PAGE, Api
     from boatyard.worker.stack import Stack
 
     home = Home.current()
     if not (goes_elsewhere(home) or Stack.running_in(home)):
         return []
     try:
-        names = [each["name"] for each in Api.find().get("/clusters")]
+        names = [each["name"] for each in Api.find().get("/clusters", limit=LARGEST_PAGE)]
     except BoatyardError:
         return []
     return [name for name in names if name.startswith(incomplete)]
 
 
-ClusterName = Annotated[str, Argument(metavar="CLUSTER", autocompletion=_clusters)]
-AnyClusterName = Annotated[str | None, Argument(metavar="[CLUSTER]", autocompletion=_clusters)]
-NodeName = Annotated[str, Argument(metavar="NODE")]
-SnapshotName = Annotated[str, Argument(metavar="NAME")]
+ClusterName = Annotated[
+    str, Argument(metavar="CLUSTER", autocompletion=_clusters, help="The cluster's name.")
+]
+AnyClusterName = Annotated[
+    str | None,
+    Argument(
+        metavar="[CLUSTER]",
+        autocompletion=_clusters,
+        help="The cluster's name, if it is about just one.",
+    ),
+]
+NodeName = Annotated[str, Argument(metavar="NODE", help="As `boatyard status` shows it.")]
+SnapshotName = Annotated[
+    str, Argument(metavar="NAME", help="As `boatyard snapshot list` shows it.")
+]
 Project = Annotated[
     str, Option("--project", "-p", envvar="BOATYARD_PROJECT", help="The cluster's project.")
 ]

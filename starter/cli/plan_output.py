@@ -3,7 +3,7 @@
 from boatyard.errors import listing
 from boatyard.starter.cli.approval_output import demand_line
 from boatyard.starter.cli.connection import Json
-from boatyard.starter.cli.output import change_line, cost_line, drift_line, say
+from boatyard.starter.cli.output import change_line, confirm, cost_line, drift_line, say
 
 MOVES_SHOWN = 20
 
@@ -73,6 +73,13 @@ def length(seconds: float) -> str:
         return f"{max(1, round(seconds))}s"
     hours, minutes = divmod(round(seconds / 60), 60)
     return f"{hours}h{minutes:02}m" if hours else f"{minutes}m"
+
+
+def confirm_unseen(plan: Json, yes: bool) -> None:
+    """In place of the question that its plan might have raised."""
+    if plan["operation"] != "create" and any(f["id"] == "site-offline" for f in plan["findings"]):
+        unknown = "so it cannot be said which nodes this removes once that is back"
+        confirm(f"The site of {plan['cluster']} is offline, {unknown}.", yes)
 
 
 def removed_nodes(plan: Json) -> list[str]:

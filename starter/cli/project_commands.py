@@ -15,7 +15,7 @@ from boatyard.starter.cli.output import confirm, say, say_json, say_table
 
 app = typer.Typer(help="Create projects, and give people roles in them.", no_args_is_help=True)
 app.add_typer(approval_commands.app, name="approvals")
-Name = Annotated[str, Argument(metavar="PROJECT")]
+Name = Annotated[str, Argument(metavar="PROJECT", help="The project's name.")]
 Subject = Annotated[str, Argument(metavar="WHO", help="A person's sign-in name, or group:NAME.")]
 
 

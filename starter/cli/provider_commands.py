@@ -21,7 +21,7 @@ class Kind(StrEnum):
     DRIVER = "driver"
 
 
-Name = Annotated[str, Argument(metavar="ID")]
+Name = Annotated[str, Argument(metavar="ID", help="As `boatyard provider list` shows it.")]
 OfKind = Annotated[
     Kind | None, Option(case_sensitive=False, help="Only providers, or only machine drivers.")
 ]

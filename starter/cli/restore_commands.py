@@ -17,7 +17,9 @@ from boatyard.starter.cli.options import Format
 from boatyard.starter.cli.output import local_time, say, say_json, say_table
 
 app = typer.Typer()
-Name = Annotated[str | None, Argument(metavar="[NAME]", show_default=False)]
+Name = Annotated[
+    str | None, Argument(metavar="[NAME]", show_default=False, help="The snapshot to go back to.")
+]
 WithConfig = Annotated[
     bool,
     Option("--with-config", help="Also return to the snapshot's version and settings."),
@@ -66,7 +68,10 @@ def restore(
 
 @app.command()
 def recover(
-    cluster: Annotated[str | None, Argument(metavar="[CLUSTER]", show_default=False)] = None,
+    cluster: Annotated[
+        str | None,
+        Argument(metavar="[CLUSTER]", show_default=False, help="The lost cluster's name."),
+    ] = None,
     snapshot: Name = None,
     place: Annotated[
         str | None,
@@ -93,7 +98,7 @@ def recover(
     """Rebuild a lost cluster from a snapshot, on new hosts. With no NAME, list the snapshots."""
     if file == key_file == "-":
         raise BadInput("Standard input can give the spec or the key. Put one of them in a file.")
-    source = _source(place, credential, key_file)
+    source = source_of(place, credential, key_file)
     if cluster is None or snapshot is None:
         _list(source, cluster, project, output)
         return
@@ -106,7 +111,9 @@ def recover(
     launch.run("recover", dry_run, **fields)
 
 
-def _source(place: str | None, credential: str | None, key_file: str | None) -> Json:
+def source_of(
+    place: str | None, credential: str | None, key_file: str | None, flag: str = "--credential"
+) -> Json:
     if place is None:
         if credential or key_file:
             raise BadInput("Say where the snapshots are, with --from s3://BUCKET or a folder.")
@@ -115,7 +122,7 @@ def _source(place: str | None, credential: str | None, key_file: str | None) -> 
     if place.lower().startswith(S3):
         if not credential:
             raise BadInput(
-                "Give --credential, the name of a credential that opens the bucket. "
+                f"Give {flag}, the name of a credential that opens the bucket. "
                 "`boatyard credential create NAME --type s3` makes one."
             )
         bucket, _, prefix = place[len(S3) :].partition("/")
@@ -123,7 +130,7 @@ def _source(place: str | None, credential: str | None, key_file: str | None) -> 
     elif "://" in place or credential:
         raise BadInput(
             "Write a bucket as s3://BUCKET/PREFIX; its endpoint is in the credential. "
-            "A folder takes no --credential."
+            f"A folder takes no {flag}."
         )
     else:
         where = {"folder": str(Path(place).expanduser().absolute())}

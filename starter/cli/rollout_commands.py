@@ -17,7 +17,7 @@ from boatyard.starter.cli.output import confirm, local_time, say, say_json, say_
 from boatyard.starter.cli.rollout_input import Wish
 
 app = typer.Typer(help="Take one change across many clusters, in stages.", no_args_is_help=True)
-Name = Annotated[str, Argument(metavar="NAME")]
+Name = Annotated[str, Argument(metavar="NAME", help="The rollout's name.")]
 NewName = Annotated[str | None, Argument(metavar="NAME", help="With -f, by default the file's.")]
 Clusters = Annotated[
     list[str] | None, Argument(metavar="[CLUSTER]...", help="By default, all that have failed.")

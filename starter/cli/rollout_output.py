@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator
 
 import typer
 
-from boatyard.errors import BoatyardError, Passing, listing
+from boatyard.errors import BoatyardError, listing
 from boatyard.starter.cli.approval_output import demand_line
 from boatyard.starter.cli.connection import Api, Json
 from boatyard.starter.cli.following import ENDED, INTERRUPTED, STALL_SECONDS
 from boatyard.starter.cli.options import Format
+from boatyard.starter.cli.outages import Looks
 from boatyard.starter.cli.output import harmless, local_time, say, say_json, say_table
 from boatyard.starter.cli.plan_output import say_findings
-from boatyard.worker.stack import Stack
 
 HEADER = ("CLUSTER", "STAGE", "STATE", "VERSION", "WAITING FOR", "OPERATION")
 IN_FLIGHT = ("running", "soaking", "checking")
@@ -95,18 +95,10 @@ def follow(
     now: Callable[[Json], None] = lambda _: None,
 ) -> Json:
     seen, began = 0, time.monotonic()
-    healthy_at = began
+    healthy_at, looks = began, Looks(api, "rollout", rollout)
     while True:
-        try:
-            news = api.call_once("GET", f"/rollouts/{rollout['id']}", None, after=seen)
-        except Passing as error:
-            if api.home and not Stack.running_in(api.home):
-                raise BoatyardError(
-                    "The stack was stopped. After `boatyard up`, the rollout goes on."
-                ) from None
-            news = {"rollout": rollout | {"stalled": str(error)}, "events": []}
-        rollout = news["rollout"]
-        for event in news["events"]:
+        rollout, events = looks.next(seen)
+        for event in events:
             line(f"{local_time(event['at'], '%H:%M:%S')}  {event['message']}")
             seen = event["number"]
         if is_over(rollout):

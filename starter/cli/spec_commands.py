@@ -21,7 +21,7 @@ from boatyard.starter.cli.following import raise_unless_well, see_through
 from boatyard.starter.cli.option_groups import Eviction, Pace, Window, grouped
 from boatyard.starter.cli.options import Format
 from boatyard.starter.cli.output import confirm, say, say_json
-from boatyard.starter.cli.plan_output import finding_line, removed_nodes, say_plan
+from boatyard.starter.cli.plan_output import confirm_unseen, finding_line, removed_nodes, say_plan
 
 app = typer.Typer()
 HAS_CHANGES = 3
@@ -160,6 +160,8 @@ def apply(
         )
     if removed := [node for each in plans for node in removed_nodes(each)]:
         confirm(f"This drains and destroys {listing(removed)}.", yes)
+    for each in plans:
+        confirm_unseen(each, yes)
     confirm_losses(changes, yes)
     stored = zip(store_documents(api, others, documents, how), changes, strict=True)
     results = [each | {"members": planned["members"]} for each, planned in stored]

@@ -15,9 +15,18 @@ from boatyard.worker.stack import NO_AUTHENTICATION, Stack
 
 if TYPE_CHECKING:
     from boatyard.processes.programs import Package
+    from boatyard.telemetry.monitor import Monitor
 
 app = typer.Typer()
 Port = Annotated[int | None, Option(min=1, max=65535, help="Move to this port, and keep it.")]
+MetricsAddress = Annotated[
+    str | None,
+    Option(
+        metavar="HOST:PORT",
+        envvar="BOATYARD_METRICS_ADDRESS",
+        help="Serve /metrics, /healthz and /readyz here, with no token.",
+    ),
+]
 
 
 @app.command()
@@ -74,29 +83,36 @@ def down(yes: Yes = False, output: Output = Format.TEXT) -> None:
 @app.command()
 def server(
     host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, Option(min=1, max=65535)] = 8440,
+    port: Annotated[int, Option(min=1, max=65535, help="The port to listen on.")] = 8440,
+    metrics_address: MetricsAddress = None,
 ) -> None:
     """Run the API in the foreground, against any Temporal."""
     import asyncio
 
     from boatyard.starter.api.app import run_server
-    from boatyard.worker.connection import start_logging
 
-    start_logging()
-    with contextlib.suppress(KeyboardInterrupt):
-        asyncio.run(run_server(Home.current(), host, port))
+    with contextlib.suppress(KeyboardInterrupt), _observed("api", metrics_address) as monitor:
+        asyncio.run(run_server(Home.current(), host, port, monitor))
 
 
 @app.command()
-def worker() -> None:
+def worker(metrics_address: MetricsAddress = None) -> None:
     """Run a worker in the foreground, against any Temporal."""
     import asyncio
 
-    from boatyard.worker.connection import start_logging
     from boatyard.worker.main import run_worker
 
+    with _observed("worker", metrics_address) as monitor:
+        asyncio.run(run_worker(Home.current(), monitor))
+
+
+def _observed(role: str, address: str | None) -> "contextlib.AbstractContextManager[Monitor]":
+    from boatyard.telemetry.address import Address
+    from boatyard.telemetry.logs import start_logging
+    from boatyard.telemetry.monitor import monitored
+
     start_logging()
-    asyncio.run(run_worker(Home.current()))
+    return monitored(role, Address.parse(address))
 
 
 def start_stack(home: Home, *, announce: bool, **ports: int) -> Stack:

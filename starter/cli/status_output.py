@@ -15,6 +15,9 @@ def say_status(found: Json) -> None:
     say(f"{found['name']}: {found['phase']} ({found['provider']}{version})", bold=True)
     if found["problem"]:
         say(found["problem"], colour="red")
+    if site := found.get("site"):
+        state = "online" if site["online"] else "offline"
+        say(f"Site: {site['name']} ({state})", colour=None if site["online"] else "red")
     if found["labels"]:
         say(f"Labels: {labels_summary(found)}")
     if support := found["endOfSupport"]:

@@ -31,7 +31,7 @@ class Departure(Remark):
     """A person's name as they sign in, or `group:NAME`."""
 
 
-class Membership(Departure):
+class MemberOrder(Departure):
     roles: list[ProjectRole] = Field(min_length=1, max_length=len(ProjectRole))
     """In place of those that they have."""
 

@@ -37,6 +37,7 @@ class BootstrapView(Model):
 async def hand_out(cluster: Managed, order: BootstrapOrder, actor: str) -> BootstrapView:
     record, distribution = cluster.record, cluster.distribution
     vet_life(cluster, Kind.SCALE)
+    await cluster.require_owned()
     if (pool := record.spec.pool(order.pool)) is None:
         raise NotFound.among("pool", order.pool, (p.name for p in record.spec.pools), record.name)
     if controls(pool):

@@ -3,19 +3,24 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 
 from temporalio.client import Client
+from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 
 from boatyard.activities.abandoned import close_abandoned
 from boatyard.errors import Passing
 from boatyard.model.plan import Gate
 from boatyard.model.records import ClusterRecord, OperationRecord
+from boatyard.model.sites import AWAITS_SITE
 from boatyard.model.views import OperationView
 from boatyard.runtime.installation import Installation
 from boatyard.store import Store
-from boatyard.worker.connection import workflow_url
+from boatyard.worker.connection import task_queue, workflow_url
+from boatyard.workflows import display
 
+START_WITHIN = timedelta(seconds=20)
 NO_WORKER = "No worker is running. Start one with `boatyard up`, or with `boatyard worker`."
 
 
@@ -40,6 +45,28 @@ class Service:
         stalled = None if await self.boatyard.has_worker() else NO_WORKER
         return await self.store.operations.open(cluster_uid), stalled
 
+    async def start_workflow(
+        self, name: str, argument: object, workflow_id: str, uid: str, title: str, details: str
+    ) -> None:
+        """Or Passing. Two servers may both do it, for one request that was sent twice."""
+        with temporal_errors():
+            try:
+                await self.temporal.start_workflow(
+                    name,
+                    argument,
+                    id=workflow_id,
+                    task_queue=task_queue(),
+                    memo={"uid": uid},
+                    static_summary=display.summary(display.plain(title)),
+                    static_details=details,
+                    rpc_timeout=START_WITHIN,
+                )
+            except WorkflowAlreadyStartedError as error:
+                handle = self.temporal.get_workflow_handle(workflow_id, run_id=error.run_id)
+                running = await handle.describe(rpc_timeout=START_WITHIN)
+                if await running.memo_value("uid", None) != uid:
+                    raise Passing(str(error)) from None
+
     async def view(
         self, cluster: ClusterRecord, operation: OperationRecord, stalled: str | None = None
     ) -> OperationView:
@@ -49,6 +76,8 @@ class Service:
         else:
             notes = "; ".join((await self.store.leases.notes(operation.uid))[:3])
             retrying = operation.trouble and f"another try. {operation.trouble}"
+            if operation.trouble and operation.trouble.startswith(AWAITS_SITE):
+                notes = operation.trouble
             waiting_for = stalled or notes or retrying or progress.waiting_for
         workflow_id, gates = operation.workflow_id, await self._gates(operation)
         return OperationView(

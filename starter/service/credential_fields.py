@@ -14,7 +14,7 @@ from pydantic_core import ErrorDetails
 
 from boatyard.errors import BadInput, listing
 from boatyard.hosted.account import SHORTEST_SECRET
-from boatyard.hosted.credential import Credential
+from boatyard.hosted.credential import Credential, OnPremises
 from boatyard.model.base import Model
 from boatyard.spec.messages import SHAPES
 from boatyard.spec.problems import Invalid, Problem, describe, nearest, quoted
@@ -138,7 +138,8 @@ def _usual(model: type[Credential]) -> list[str]:
     """Where keys are one way in among several none is required, but they are declared first."""
     keys = []
     for key, info in _fields(model).items():
-        if _is_text(info) and (info.is_required() or info.default is None):
+        is_way_there = key == "site" and issubclass(model, OnPremises)
+        if _is_text(info) and (info.is_required() or info.default is None) and not is_way_there:
             keys.append(key)
             if _is_secret(info.annotation):
                 return keys

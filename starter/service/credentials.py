@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from functools import partial
 from typing import Any
 
 from pydantic import ConfigDict, Field
@@ -9,7 +10,7 @@ from pydantic import ConfigDict, Field
 from boatyard import registry
 from boatyard.errors import BadInput, BoatyardError, Passing, Refused
 from boatyard.hosted.account import Account
-from boatyard.hosted.credential import Credential, Identity
+from boatyard.hosted.credential import Credential, Identity, OnPremises
 from boatyard.model.access import Caller
 from boatyard.model.records import Author, CredentialRecord
 from boatyard.model.requests import Remark
@@ -129,7 +130,7 @@ async def create(
         raise taken(project, name)
     values = merged(model, {}, order.values)
     privileges.require(caller, list(privileges_in(typed(model, values))))
-    content = await _vetted(service, f"{project}/{name}", model, values, order)
+    content = await _vetted(service, project, name, model, values, order)
     record = await shelf.add(project, name, model.type_name, content, Author.of(caller.name, order))
     return await view(service, record)
 
@@ -149,7 +150,7 @@ async def update(
     with contextlib.suppress(BoatyardError):  # One that is damaged has been granted nothing.
         before = typed(model, (await shelf.open(project, name))[1])
     privileges.require(caller, beyond(privileges_in(typed(model, values)), privileges_in(before)))
-    content = await _vetted(service, f"{project}/{name}", model, values, order)
+    content = await _vetted(service, project, name, model, values, order)
     if not (order.allow_account_change or model.offline):
         await _refuse_a_move(service, old, content.account)
     new = await view(service, await shelf.replace(old, content, Author.of(caller.name, order)))
@@ -188,13 +189,20 @@ async def uses_now(service: Service, project: str, name: str) -> list[Use]:
 
 
 async def _vetted(
-    service: Service, place: str, model: type[Credential], values: dict[str, Any], order: Filling
+    service: Service,
+    project: str,
+    name: str,
+    model: type[Credential],
+    values: dict[str, Any],
+    order: Filling,
 ) -> Content:
     credential = typed(model, values)
+    if isinstance(credential, OnPremises) and credential.site:
+        await service.store.sites.named(project, credential.site)
     if not order.check:
         return Content(values)
     try:
-        identity = await _identify(service, credential, place)
+        identity = await _identify(service, project, credential, f"{project}/{name}")
     except BoatyardError as error:
         raise _failure(
             error, "The credential failed its check, so nothing was stored.", "--no-check skips it."
@@ -233,12 +241,14 @@ async def _identify_stored(
     record, values = await service.store.credentials.open(project, name)
     try:
         credential = typed(await model_of(record.type), values)
-        return record, await _identify(service, credential, record.account or f"{project}/{name}")
+        pace = record.account or f"{project}/{name}"
+        return record, await _identify(service, record.project, credential, pace)
     except BoatyardError as error:
         raise _failure(error, f"Credential {name} failed its check.") from None
 
 
-async def _identify(service: Service, credential: Credential, pace: str) -> Identity:
+async def _identify(service: Service, owner: str, credential: Credential, pace: str) -> Identity:
+    credential = credential.routed(partial(service.boatyard.environment.routes, owner))
     key = f"{credential.type_name}/{pace}"
     account = Account(credential=credential, key=key, budgets=service.store.budgets)
     try:

@@ -21,7 +21,7 @@ from boatyard.model.views import FoundView, ImportView
 from boatyard.rules import canonical
 from boatyard.spec import Cluster, ClusterSpec, Metadata, Pool
 from boatyard.spec.references import CredentialName, owner_and_name
-from boatyard.spec.values import PluginName
+from boatyard.spec.values import Name, PluginName
 from boatyard.starter.service.context import Service
 from boatyard.starter.service.privileges import require_for, require_for_part
 from boatyard.starter.service.providers import require_enabled
@@ -38,6 +38,7 @@ class Search(Remark):
 class HostedImport(Search):
     cloud_name: Note | None = None
     dry_run: bool = False
+    site: Name | None = None
 
 
 async def discover(
@@ -64,6 +65,8 @@ async def take_over(
     found = _one(
         await _find(service, cloud, metadata.project, order), order.cloud_name or metadata.name
     )
+    if order.site:
+        await service.store.sites.named(metadata.project, order.site)
     spec = ClusterSpec(provider=order.provider, credential=order.credential, config=found.config)
     document = Cluster(api_version="boatyard/v1", kind="Cluster", metadata=metadata, spec=spec)
     await require_enabled(service, document)
@@ -87,6 +90,7 @@ async def take_over(
     spec = ClusterSpec(
         provider=order.provider,
         credential=order.credential,
+        site=order.site,
         version=versions.minor(live.version),
         config=live.config.model_copy(
             update={"name": None if found.name == metadata.name else found.name}

@@ -3,29 +3,27 @@
 import json
 from typing import Any
 
-from boatyard.activities import fleet_watch
-from boatyard.errors import NotFound, Refused, listing
+from boatyard.errors import NotFound, Refused
 from boatyard.hosted.access import exec_credential
 from boatyard.model.access import Caller
-from boatyard.model.records import Author, ClusterRecord, Life
+from boatyard.model.records import Author, ClusterRecord
 from boatyard.model.requests import Kind, Remark
 from boatyard.ports import Kubeconfig
 from boatyard.providers.imported import KUBECONFIG
-from boatyard.runtime.kubeconfigs.tidying import let_go
 from boatyard.runtime.managed import Managed
 from boatyard.spec import Cluster, ClusterSpec, Metadata
-from boatyard.spec.labels import matches
+from boatyard.spec.values import Name
 from boatyard.starter.service.context import Service
 from boatyard.starter.service.providers import require_enabled
 from boatyard.store.operations import Entry
 from boatyard.transport.kube import api
 from boatyard.transport.kube.kubeconfig import check_self_contained, privilege_in, server_of
-from boatyard.worker.connection import task_queue
 
 
 class Import(Remark):
     kubeconfig: dict[str, Any]
     """With one context, and with its files already read in."""
+    site: Name | None = None
 
 
 async def import_cluster(
@@ -42,11 +40,16 @@ async def import_cluster(
         known = None
     if known and not await _is_same(known, order.kubeconfig):
         raise Refused(f"Another cluster is called {name} already. Choose a different name.")
-    spec = ClusterSpec(provider="imported")
+    if known and order.site not in (None, known.record.spec.site):
+        raise Refused(f"Cluster {name} is not in site {order.site}. Move it by applying its spec.")
+    spec = ClusterSpec(provider="imported", site=known.record.spec.site if known else order.site)
+    if spec.site:
+        await store.sites.named(metadata.project, spec.site)
     document = Cluster(api_version="boatyard/v1", kind="Cluster", metadata=metadata, spec=spec)
     if not known:
         await require_enabled(service, document)
-    if why := (await api.look(api.connect(order.kubeconfig))).unreachable:
+    route = service.boatyard.environment.route(document)
+    if why := (await api.look(api.connect(order.kubeconfig, route))).unreachable:
         raise Refused(f"Cluster {name} was not imported. {why}")
 
     author = Author.of(caller.name, order)
@@ -57,32 +60,6 @@ async def import_cluster(
     else:
         operation = await store.secrets.add_with_cluster(document, entry, KUBECONFIG, secret)
     return await store.clusters.get(operation.cluster_uid)
-
-
-async def release(service: Service, cluster: Managed, author: Author, *, override: bool) -> Cluster:
-    """It needs nothing of the cloud, so it works with a dead credential or a broken plug-in."""
-    record = cluster.record
-    if await cluster.machines():
-        raise Refused(f"Boatyard runs the machines of {record.name}, and cannot hand them over.")
-    for other in (await service.open_operations(record.uid))[0]:
-        raise Refused(f"{other.workflow_id} is still open. Wait for it, or cancel it.")
-    labels = record.document.metadata.labels
-    rules = await service.store.approvals.rules(record.project)
-    if holding := [rule.name for rule in rules if matches(rule.selector, labels)]:
-        if not override:
-            raise Refused(
-                f"Approval rule {listing(holding)} covers {record.name}, and would not once it is "
-                "released. To release it regardless, add --override and --reason."
-            )
-        detail = f"release, past rule {listing(holding)}"
-        await service.store.operations.audit(record.uid, author, "override", None, detail)
-    await let_go(cluster, author)
-    await service.store.operations.add(
-        record.uid, Entry(Kind.RELEASE, f"Release {record.name}", author)
-    )
-    await service.store.clusters.set_life(record.uid, Life.DELETED)
-    await fleet_watch.hasten(service.store, record.project, service.temporal, task_queue())
-    return record.document
 
 
 async def hand_out_kubeconfig(cluster: Managed, actor: str) -> Kubeconfig:

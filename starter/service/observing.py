@@ -4,18 +4,15 @@ import asyncio
 import contextlib
 from dataclasses import dataclass, replace
 
-from boatyard.decide.cloud import versions
-from boatyard.decide.versions import version_of
 from boatyard.errors import BoatyardError
 from boatyard.hosted.cloud import AnySite, Cloud, Sight
 from boatyard.hosted.planner import CloudPlanner
 from boatyard.model.cloud import Cost, CostLine
-from boatyard.model.live import LivePool
+from boatyard.model.live import LiveCluster
 from boatyard.model.records import ClusterRecord
-from boatyard.model.state import ClusterState, Node
-from boatyard.model.views import CloudView, PoolView
+from boatyard.model.state import ClusterState
+from boatyard.model.views import CloudView
 from boatyard.runtime.managed import Managed
-from boatyard.spec import Pool
 
 PRICES_WITHIN_SECONDS = 15
 GLANCE_SECONDS = 0.5
@@ -24,8 +21,7 @@ GLANCE_SECONDS = 0.5
 @dataclass(frozen=True)
 class Observation:
     state: ClusterState
-    pools: list[PoolView]
-    problem: str | None
+    live: LiveCluster | None = None
     cloud: CloudView | None = None
 
 
@@ -41,8 +37,7 @@ async def observe(cluster: Managed, *, priced: bool) -> Observation:
     except BoatyardError as error:
         # Such as a plug-in that no longer loads, which must not spoil the list of clusters.
         state = ClusterState(unreachable=str(error))
-    pools = [_pool_view(pool, None, record, state) for pool in record.spec.pools]
-    return Observation(state, pools, state.unreachable)
+    return Observation(state)
 
 
 async def glance(cluster: Managed, unreachable: str) -> Observation:
@@ -50,14 +45,7 @@ async def glance(cluster: Managed, unreachable: str) -> Observation:
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(GLANCE_SECONDS):
             return await observe(cluster, priced=False)
-    record = cluster.record
-    nodes = [
-        Node(name=each.name, pool=each.pool, roles=each.roles, problem="cannot be seen")
-        for each in await cluster.machines()
-    ]
-    state = ClusterState(unreachable=unreachable, nodes=nodes)
-    pools = [_pool_view(pool, None, record, state) for pool in record.spec.pools]
-    return Observation(state, pools, unreachable)
+    return Observation(await cluster.unseen(unreachable))
 
 
 async def estimate(cloud: Cloud, site: AnySite) -> Cost | None:
@@ -73,7 +61,6 @@ async def _in_cloud(
 ) -> Observation:
     live, planner = sight.live, CloudPlanner(cloud, record)
     aim = planner.aim(sight, planner.facts(sight, state, record.document), record.document)
-    pools = [*record.spec.pools, *(p.spec for p in live.pools if not record.spec.pool(p.name))]
     # At the sizes that the pools have now, which an autoscaler may have chosen.
     sized = aim.site.spec.model_copy(update={"pools": [pool.spec for pool in live.pools]})
     as_it_is = replace(aim.site, document=aim.site.document.model_copy(update={"spec": sized}))
@@ -86,26 +73,4 @@ async def _in_cloud(
         cost=await estimate(cloud, as_it_is) if priced and live.exists else None,
         cost_url=cloud.hosted.cost_url(sight.site),
     )
-    return Observation(
-        state,
-        [_pool_view(pool, live.pool(pool.name), record, state) for pool in pools],
-        " ".join(filter(None, [live.problem, state.unreachable])) or None,
-        view,
-    )
-
-
-def _pool_view(
-    pool: Pool, live: LivePool | None, record: ClusterRecord, state: ClusterState
-) -> PoolView:
-    nodes, wanted = state.pool(pool.name), pool.version or record.spec.version
-    outdated = {machine.id for machine in live.machines if machine.outdated} if live else set()
-    runs = filter(None, (version_of(n) for n in nodes if n.uid and n.cloud_id not in outdated))
-    autoscaling = (live.spec if live else pool).autoscaling
-    return PoolView(
-        name=pool.name,
-        desired=live.spec.count if live and autoscaling else pool.count,
-        ready=sum(node.ready for node in nodes),
-        up_to_date=sum(not wanted or not versions.older(str(v), wanted) for v in runs),
-        autoscaling=autoscaling,
-        problem=live.problem if live else None,
-    )
+    return Observation(state, live, view)

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Sequence
 
-from boatyard.errors import BadInput, NotFound
+from boatyard.errors import BadInput
 from boatyard.model.access import Caller
 from boatyard.model.choices import Question
 from boatyard.model.documents import DocumentRecord
@@ -31,9 +31,9 @@ async def require_for(
 ) -> None:
     if caller.administrator or not privileges_of(wanted):
         return
-    store, names, recorded = service.store, wanted.metadata, []
-    with contextlib.suppress(NotFound):
-        recorded.append((await store.clusters.named(names.project, names.name)).document)
+    store, names = service.store, wanted.metadata
+    record = await store.clusters.find(names.project, names.name)
+    recorded = [record.document] if record else []
     library = await Library.of(store, names.project, drafts)
     privileges.require(caller, privileges.new_in_spec(library, wanted, *recorded))
 

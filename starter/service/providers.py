@@ -10,7 +10,7 @@ from boatyard.errors import Refused
 from boatyard.model.base import Model
 from boatyard.model.records import Author
 from boatyard.ports import Distribution
-from boatyard.registry import Kind, Report
+from boatyard.registry import PluginKind, Report
 from boatyard.spec import Cluster
 from boatyard.starter.service.context import Service
 from boatyard.starter.service.icons import icon_of
@@ -19,7 +19,7 @@ from boatyard.store.plugins import Disabling
 
 class ProviderView(Model):
     id: str
-    kind: Kind
+    kind: PluginKind
     label: str | None
     description: str | None
     package: str | None
@@ -52,7 +52,7 @@ async def catalogue(service: Service) -> list[ProviderView]:
 
 
 async def set_enabled(
-    service: Service, kind: Kind, name: str, author: Author, *, enabled: bool
+    service: Service, kind: PluginKind, name: str, author: Author, *, enabled: bool
 ) -> ProviderView:
     registry.named(kind, name)
     plugins = service.store.plugins
@@ -63,11 +63,11 @@ async def set_enabled(
 async def require_enabled(service: Service, document: Cluster) -> None:
     """For a cluster that is new to Boatyard. Those that it has already are never stopped."""
     spec, disabled = document.spec, await service.store.plugins.disabled()
-    used = [(Kind.PROVIDER, spec.provider)]
+    used = [(PluginKind.PROVIDER, spec.provider)]
     provider = registry.provider_class(spec.provider)
     if issubclass(provider, Distribution):
         drivers = (p.machine.driver if p.machine else provider.default_driver for p in spec.pools)
-        used += [(Kind.DRIVER, name) for name in drivers]
+        used += [(PluginKind.DRIVER, name) for name in drivers]
     for kind, name in used:
         if disabling := disabled.get((kind, name)):
             raise Refused(
@@ -94,7 +94,7 @@ def _view(report: Report, disabling: Disabling | None) -> ProviderView:
             "config_schema": loaded.config_model.model_json_schema(),
             "pool_config_schema": loaded.pool_model.model_json_schema(),
         }
-    settings = loaded.settings_model if loaded and plugin.kind is Kind.DRIVER else None
+    settings = loaded.settings_model if loaded and plugin.kind is PluginKind.DRIVER else None
     types = [model.type_name for model in report.credential_models]
     return ProviderView(
         id=plugin.name,

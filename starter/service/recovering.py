@@ -1,11 +1,9 @@
 """Finds snapshots with nothing but their store and a recovery key, and starts a recovery."""
 
 import contextlib
-import secrets
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from datetime import datetime
-from urllib.parse import quote
 
 from pydantic import ConfigDict, SecretStr, ValidationError
 
@@ -20,7 +18,6 @@ from boatyard.model.views import OperationView, PlanView
 from boatyard.ports import SnapshotStore
 from boatyard.rules import canonical
 from boatyard.runtime.archives import catalogued
-from boatyard.runtime.installation import Installation
 from boatyard.runtime.managed import Managed
 from boatyard.runtime.recovering import plan_recovery
 from boatyard.runtime.settling import keeping_versions
@@ -110,7 +107,7 @@ async def start(
         operation = await store.operations.add(cluster.record.uid, entry)
     if order.source:
         await store.recovery_keys.hand_out(_key(order.source).id)
-    return await starting.launch(service, operation, order.request)
+    return await starting.launch(service, operation, order.request, has_key=bool(uid))
 
 
 def _draft(order: RecoverOrder, cluster: Managed) -> Cluster | None:
@@ -151,15 +148,22 @@ async def _subject(
         await service.store.adoptions.catalogue(known.record.uid, estate.shelf if estate else [])
         yield known
         return
-    home, real = service.boatyard.home, service.store
-    with home.scratch() as folder:
-        url = f"sqlite:///{quote(folder)}/scratch.db"
-        with contextlib.closing(await Store.open(url, secrets.token_urlsafe(32))) as scratch:
-            scratch.credentials, scratch.budgets = real.credentials, real.budgets
-            scratch.processes = real.processes
-            entry = Entry(Kind.RECOVER, order.title(), Author(actor="preview"))
-            await _adopt(scratch, estate, entry)
-            yield await Installation(home, scratch).cluster(order.project, order.cluster)
+    async with service.boatyard.scratch() as scratch:
+        entry = Entry(Kind.RECOVER, order.title(), Author(actor="preview"))
+        await _adopt(scratch.store, estate, entry)
+        yield await scratch.cluster(order.project, order.cluster)
+
+
+async def newest(
+    service: Service, project: str, cluster: str, source: Source
+) -> tuple[Bundle, list[Snapshot]]:
+    """The cluster of that name as its last snapshot knows it, for taking it over."""
+    shelf, found = await _find(service, project, source)
+    names = [
+        m.name for e in found if (m := e.manifest) and (m.project, m.cluster) == (project, cluster)
+    ]
+    own = _own(found, RecoverOrder(project=project, cluster=cluster, snapshot=["", *names][-1]))
+    return await bundle_at(shelf, own[-1].location, _key(source)), _catalogue(own, source)
 
 
 async def _adopt(store: Store, estate: Estate, entry: Entry) -> OperationRecord:
@@ -176,8 +180,11 @@ async def _estate(service: Service, order: RecoverOrder) -> Estate | None:
         # Its machines are gone, whatever the snapshot says.
         gone = await service.store.machines.ever(uid)
         bundle = bundle.model_copy(update={"machines": gone, "claims": []})
-    snapshots = [catalogued(each.manifest, each, source.place) for each in own if each.manifest]
-    return Estate(_document(bundle, order.spec), bundle, [_without_upgrade(s) for s in snapshots])
+    return Estate(_document(bundle, order.spec), bundle, _catalogue(own, source))
+
+
+def _catalogue(own: list[Found], source: Source) -> list[Snapshot]:
+    return [_without_upgrade(catalogued(e.manifest, e, source.place)) for e in own if e.manifest]
 
 
 async def _find(

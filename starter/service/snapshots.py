@@ -44,6 +44,8 @@ async def delete(service: Service, cluster: Managed, name: str, author: Author) 
     for other in (await service.open_operations(record.uid))[0]:
         if other.arguments.get("snapshot") == name:
             raise Refused(f"Snapshot {name} is in use by {other.workflow_id}. Wait for it to end.")
+    # The next owner may have listed it.
+    await cluster.require_owned()
     await backups.remove(cluster, snapshot)
     entry = Entry(Kind.DELETE_SNAPSHOT, f"Delete snapshot {name}", author)
     await store.operations.add(record.uid, entry)

@@ -3,17 +3,15 @@
 import asyncio
 import uuid
 from collections.abc import Sequence
-from datetime import timedelta
 from typing import TypeVar
 
 from pydantic import Field
-from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from boatyard.decide import admission
 from boatyard.decide.differences import differences
 from boatyard.decide.draining import nodes_to_drain
 from boatyard.decide.planning import PLANNED
-from boatyard.errors import NotFound, Passing, Refused
+from boatyard.errors import Passing, Refused
 from boatyard.model.access import Caller
 from boatyard.model.cloud import Verb
 from boatyard.model.documents import DocumentRecord
@@ -30,26 +28,25 @@ from boatyard.model.requests import (
 )
 from boatyard.model.views import OperationView, PlanView
 from boatyard.ports import Ability
+from boatyard.runtime import sites
 from boatyard.runtime.approvals import foresee
 from boatyard.runtime.autoscaler import Autoscaler
 from boatyard.runtime.managed import Managed
 from boatyard.runtime.vetting import refuse_for, vet
 from boatyard.spec import Cluster
 from boatyard.spec.classes import AnyCluster
-from boatyard.starter.service import policies
-from boatyard.starter.service.context import NO_WORKER, Service, temporal_errors
+from boatyard.starter.service import policies, reading
+from boatyard.starter.service.context import NO_WORKER, Service
 from boatyard.starter.service.previews import described, has_work
 from boatyard.starter.service.privileges import permitted
 from boatyard.starter.service.providers import require_enabled
 from boatyard.starter.service.scripts import unpacked
 from boatyard.starter.service.submissions import Submission
 from boatyard.store.operations import Entry
-from boatyard.worker.connection import task_queue
 from boatyard.workflows import display
 
 # Long enough for the supervisor to replace a worker that has just died.
 WORKER_PATIENCE_SECONDS = 8
-START_WITHIN = timedelta(seconds=20)
 NOT_THE_CALLERS = ("by", "carried", "referral")
 R = TypeVar("R", bound=Request)
 RESIZING = {Verb.SCALE_POOL, Verb.REMOVE_MACHINE}
@@ -76,19 +73,21 @@ async def start(
     request = as_asked(request)
     order, request = request, await unpacked(cluster, request, keep=False)
     await vet(cluster, request)
-    if isinstance(request, DrainRequest) and request.selector and not request.queue:
+    # With its site offline it waits, and is checked once that is back.
+    is_put_off = await sites.outage(cluster)
+    if isinstance(request, DrainRequest) and request.selector and not (request.queue or is_put_off):
         nodes_to_drain(request, (await cluster.observe()).nodes)
     busy = await _refuse_if_busy(service, cluster.record, request)
     # One that cancels the others must not do so for nothing.
     checked = request.kind in PLANNED or request.kind is Kind.RESTORE
-    if checked and (not busy or request.kind in admission.OVERRIDING):
+    if checked and not is_put_off and (not busy or request.kind in admission.OVERRIDING):
         wanted = await cluster.wanted(request, cluster.record.document)
         refuse_for((await cluster.plan(request, wanted, Course())).grounds)
     await require_worker(service)
     request = await unpacked(cluster, order, keep=True)
     entry = entry_for(request, actor, uid=uid)
     operation = await service.store.operations.add(cluster.record.uid, entry)
-    return await launch(service, operation, request)
+    return await launch(service, operation, request, has_key=bool(uid))
 
 
 async def preview_spec(
@@ -123,7 +122,7 @@ async def apply(
     # Behind another operation, today's plan says little about what will be needed.
     if exists and await _refuse_if_busy(service, cluster.record, _as(kind or Kind.APPLY, options)):
         kind = Kind.APPLY
-    else:
+    elif not sites.is_put_off(plan.findings):
         refuse_for(plan.grounds)
     if kind is None:
         return None
@@ -133,7 +132,7 @@ async def apply(
         operation = await operations.add(cluster.record.uid, entry_for(request, actor, wanted, uid))
     else:
         operation = await operations.add_with_cluster(wanted, entry_for(request, actor, uid=uid))
-    return await launch(service, operation, request)
+    return await launch(service, operation, request, has_key=bool(uid))
 
 
 async def _vetted(
@@ -175,6 +174,8 @@ def _kind_for(record: ClusterRecord, wanted: Cluster, plan: Plan) -> Kind | None
     # An exchange of machines also adds and removes, but must pass approvals and windows.
     if resizes and not any(step.why for step in plan.steps):
         return Kind.SCALE
+    if sites.is_put_off(plan.findings):
+        return Kind.APPLY
     return Kind.APPLY if has_work(plan) or differences(record.document, wanted) else None
 
 
@@ -188,20 +189,18 @@ def _as(kind: Kind, options: ApplyRequest) -> Request:
 
 async def _cluster_for(service: Service, wanted: Cluster) -> tuple[Managed, bool]:
     project, name = wanted.metadata.project, wanted.metadata.name
-    try:
-        cluster = await service.boatyard.cluster(project, name)
+    if record := await service.store.clusters.find(project, name):
         # What a terminated operation left shows only once its record is closed.
-        await service.open_operations(cluster.record.uid)
-        return cluster, True
-    except NotFound:
-        unborn = ClusterRecord(
-            uid=str(uuid.uuid4()),
-            project=project,
-            name=name,
-            life=Life.CREATING,
-            revision=0,
-            document=wanted.model_copy(),
-        )
+        await service.open_operations(record.uid)
+        return service.boatyard.managed(record), True
+    unborn = ClusterRecord(
+        uid=str(uuid.uuid4()),
+        project=project,
+        name=name,
+        life=Life.CREATING,
+        revision=0,
+        document=wanted.model_copy(),
+    )
     cluster = service.boatyard.managed(unborn)
     cluster.require(Ability.CREATE)
     await require_enabled(service, wanted)
@@ -234,20 +233,36 @@ def entry_for(
     return Entry(request.kind, request.title(), author, as_asked(request), draft, uid=uid)
 
 
-async def launch(service: Service, operation: OperationRecord, request: Request) -> OperationView:
+async def launch(
+    service: Service, operation: OperationRecord, request: Request, *, has_key: bool
+) -> OperationView:
+    """With no answer, Temporal may still have taken it. A repeat settles that, if one can come."""
     assert operation.workflow_id
     try:
-        with temporal_errors():
-            await service.temporal.start_workflow(
-                str(request.kind),
-                as_asked(request).model_dump(mode="json", exclude_defaults=True),
-                id=operation.workflow_id,
-                task_queue=task_queue(),
-                static_summary=display.summary(display.plain(request.title())),
-                static_details=display.HOW_TO_STEER,
-                rpc_timeout=START_WITHIN,
-            )
-    except (Passing, WorkflowAlreadyStartedError) as error:
-        await service.store.operations.end(operation, State.FAILED, str(error))
-        raise Passing(f"{operation.workflow_id} was not started. {error}") from None
+        await service.start_workflow(
+            str(request.kind),
+            as_asked(request).model_dump(mode="json", exclude_defaults=True),
+            operation.workflow_id,
+            operation.uid,
+            request.title(),
+            display.HOW_TO_STEER,
+        )
+    except Passing as error:
+        if not (await service.store.operations.get(operation.uid)).run_id:
+            if has_key:
+                raise unconfirmed(operation.workflow_id, error) from None
+            await service.store.operations.end(operation, State.FAILED, str(error))
+            raise Passing(f"{operation.workflow_id} was not started. {error}") from None
     return await service.view(await service.store.clusters.get(operation.cluster_uid), operation)
+
+
+def unconfirmed(workflow_id: str, error: Passing) -> Passing:
+    return Passing(f"{workflow_id} is recorded, but may not have started. {error}")
+
+
+async def recall(service: Service, uid: str) -> OperationView:
+    """For a request that comes again. Its first server may have died between record and start."""
+    operation = await service.store.operations.get(uid)
+    if operation.workflow_id and not (operation.run_id or operation.ended_at):
+        return await launch(service, operation, operation.request, has_key=True)
+    return await reading.operation(service, uid)

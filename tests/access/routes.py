@@ -57,6 +57,7 @@ PLANNED = (
     "rotate_certificates rotate_encryption_key defragment"
 )
 STARTED = f"{PLANNED} uncordon power snapshot verify_snapshot recover delete"
+SERVER = {"address": "127.0.0.1", "credential": "nothing"}
 SOURCE = {"place": {"s3": {"bucket": "nothing", "credential": "nothing"}}, "key": "nothing"}
 
 
@@ -68,9 +69,11 @@ def _signals(names, answers=("approve", "reject")):
 
 
 ROUTES = {
+    "alive": Call(ANYONE),
     "ready": Call(ANYONE),
     "hear_of_push": Call(ANYONE, {}),
     "get_health": Call(SIGNED_IN),
+    "gather_support_bundle": [Call("operator", ON_CLUSTER), Call(ADMINISTRATOR, {})],
     # Access
     "whoami": Call(SIGNED_IN),
     "create_ticket": Call(SIGNED_IN),
@@ -98,6 +101,9 @@ ROUTES = {
     "import_cluster": Call("operator", {"kubeconfig": {}}),
     "import_hosted_cluster": Call("operator", {"provider": "none", "credential": "none"}),
     "discover_clusters": Call("operator", {"provider": "none", "credential": "none"}),
+    "draft_adoption": Call("admin", {"name": "NAME", "server": SERVER}),
+    "adopt_cluster": Call("admin", {"spec": CLUSTER}),
+    "hand_over_cluster": Call("admin", {}),
     "release_cluster": Call("admin", {}),
     "issue_bootstrap_data": Call("admin", {"pool": "workers"}),
     "pause_autoscaler": Call("operator", {}),
@@ -168,6 +174,14 @@ ROUTES = {
     "create_credential": Call("admin", {"type": "none", "values": {}}),
     "update_credential": Call("admin", {"values": {}}),
     "delete_credential": Call("admin"),
+    # Sites
+    "list_sites": Call("viewer"),
+    "create_site": Call("admin", {"name": "walk", "allow": ["nothing at all"]}),
+    "update_site": Call("admin", {}),
+    "delete_site": Call("admin"),
+    "create_enrolment_token": Call("admin", {}),
+    "revoke_agents": Call("admin", {}),
+    "issue_agent_manifest": Call("admin", {"site": "nothing"}),
     # Sharing
     "share_credential": Call("admin", {"all": True}),
     "unshare_credential": Call("admin", {"all": True}),
@@ -181,6 +195,14 @@ ROUTES = {
     "list_kubeconfig_contexts": Call("operator", {"text": ""}),
     "import_kubeconfig_text": Call("operator", {"text": ""}),
     "copy_credential": Call("admin", {"name": "copy", "values": {"a": "b"}}),
+    # Temporal's payloads
+    "encode_payloads": Call(ADMINISTRATOR, {}),
+    "decode_payloads": Call(ADMINISTRATOR, {}),
+    # Own state
+    "list_state_jobs": Call(ADMINISTRATOR),
+    "list_state_backups": Call(ADMINISTRATOR),
+    "create_state_backup": Call(ADMINISTRATOR, {}),
+    "verify_state_backup": Call(ADMINISTRATOR),
     # Providers
     "list_providers": Call(SIGNED_IN),
     "enable_provider": Call(ADMINISTRATOR, {}, {"kind": "provider"}),

@@ -38,6 +38,7 @@ def test_no_route_lets_a_projects_admin_at_the_worker(team, tmp_path):
     rollout = {"apiVersion": "boatyard/v1", "kind": "Rollout", "metadata": spec["metadata"]}
     rollout["spec"] = {"to": "1.34", "selector": "no=body", "gates": [gate]}
     gated = spec_of(team.describe("gated", upgrade={"gates": [gate]}))
+    in_a_folder = {"place": {"folder": str(folder)}, "key": "k"}
     requests = [
         ("/plans/rollouts", {"document": rollout}),
         ("/rollouts", {"document": rollout}),
@@ -51,8 +52,11 @@ def test_no_route_lets_a_projects_admin_at_the_worker(team, tmp_path):
         ("/documents", {"documents": [a_class(team, cluster.spec)]}),
         ("/plans/recover", names | {"spec": spec}),
         ("/operations/recover", names | {"source": SOURCE}),
-        (f"{home}/snapshot-searches", {"place": {"folder": str(folder)}, "key": "k"}),
+        (f"{home}/snapshot-searches", in_a_folder),
         (f"{home}/snapshot-searches", {"place": {}, "key": "k"}),
+        (f"{home}/adoptions", {"spec": spec}),
+        (f"{home}/adoptions", {"spec": spec, "dryRun": True}),
+        (f"{home}/adoptions", {"spec": spec_of(team.describe()), "source": in_a_folder}),
         (f"{home}/credentials/agent", agent),
     ]
     http = team.admin.http

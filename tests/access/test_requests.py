@@ -155,4 +155,4 @@ async def test_so_is_guessing_at_a_webhooks_secret(door, monkeypatch):
 def test_a_wrong_rate_stops_the_start(monkeypatch):
     monkeypatch.setenv("BOATYARD_RATE_LIMIT", "fast")
     with pytest.raises(BadInput, match="BOATYARD_RATE_LIMIT is 'fast'"):
-        make_app(SimpleNamespace(store=None), TOKEN)
+        make_app(SimpleNamespace(store=SimpleNamespace(tunnels=None)), TOKEN)

@@ -242,7 +242,7 @@ def test_automatic_repair_goes_on_under_a_rule_and_beside_a_proposed_delete(yard
     yard.wait(delete, "succeeded")
 
 
-def test_a_cluster_under_a_rule_is_released_only_by_an_override(yard, team):
+def test_a_cluster_under_a_rule_is_released_only_by_an_override(yard, team, tmp_path):
     async def record_an_import():
         store = await Store.open(yard.home.database_url, yard.home.master_key)
         metadata, spec = {"name": "old", "project": team.name}, {"provider": "imported"}
@@ -253,7 +253,10 @@ def test_a_cluster_under_a_rule_is_released_only_by_an_override(yard, team):
 
     asyncio.run(record_an_import())
     set_rule(team, operations=["drain"])
-    release = ("release", "old", "--project", team.name, "--yes")
+    release = ("release", "old", "--project", team.name, "--yes", "--to", tmp_path / "keys")
     assert "rule careful covers old" in team.admin.run(*release, status=1).stderr
+    assert not (tmp_path / "keys").exists()
+    direct = team.admin.http.post(f"/projects/{team.name}/clusters/old/release", json={})
+    assert "rule careful covers old" in direct.text
     team.admin.run(*release, "--override", "--reason=handed over")
     assert [each["reason"] for each in team.trail(action="override")] == ["handed over"]

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.compatibility.surface import root_command
+from tests.manual.command_reference import leaves
 from tests.support.yard import Yard
 
 
@@ -21,6 +23,12 @@ from tests.support.yard import Yard
 )
 def test_a_mistake_is_refused_before_any_server_is_asked(tmp_path, line, said):
     assert said in Yard(tmp_path, CI="1").run(*line.split(), status=2).stderr
+
+
+def test_whatever_takes_a_reason_takes_a_ticket_and_yes_as_well():
+    for name, command in leaves(root_command(), ""):
+        options = {option for each in command.params for option in each.opts}
+        assert "--reason" not in options or {"--ticket", "--yes"} <= options, name
 
 
 @pytest.mark.slow

@@ -90,7 +90,7 @@ def test_every_route_but_the_description_and_readiness_needs_the_token(yard):
     with opener.open(f"{api}/openapi.json") as answer:
         paths = json.load(answer)["paths"]
     assert len(paths) > 20
-    for path in paths.keys() - {"/readyz"}:
+    for path in paths.keys() - {"/healthz", "/readyz"}:
         for method in paths[path]:
             url = api + path.replace("{", "").replace("}", "")
             with pytest.raises(urllib.error.HTTPError, match="401"):

@@ -94,7 +94,7 @@ def test_a_stopped_worker_gives_one_clear_message(own_yard):
 
 @pytest.mark.slow
 def test_a_home_keeps_to_the_database_that_it_first_ran_on(own_yard):
-    assert "postgresql://" in own_yard.run("up", status=1, BOATYARD_DATABASE_URL="nonsense").stderr
+    assert "postgresql://" in own_yard.run("up", status=2, BOATYARD_DATABASE_URL="nonsense").stderr
     own_yard.run("up", BOATYARD_DATABASE_URL=f"sqlite:///{own_yard.folder}/elsewhere.db")
     own_yard.run("down")
     assert "first started with BOATYARD_DATABASE_URL" in own_yard.run("up", status=2).stderr

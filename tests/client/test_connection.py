@@ -118,7 +118,7 @@ def test_it_has_a_request_for_every_operation_that_takes_only_names():
     from boatyard.model.requests import REQUESTS
 
     missing = {kind for kind, model in REQUESTS.items() if model.__name__ not in public.__all__}
-    assert missing == {"create", "apply", "autoscale", "recover"}
+    assert missing == {"create", "apply", "autoscale", "recover", "settle"}
 
 
 def test_importing_it_loads_no_server_and_no_sdk():

@@ -144,7 +144,7 @@ async def no_mishap_doubles_a_machine(bench, record, subject):
 
 async def listed(bench, record):
     """Twins too, which `instances` would show as one."""
-    estate = bench.driver._estate(record)
+    estate = bench.driver.estate(record)
     return await bench.driver.find(await estate.site(estate.settings_of(record.spec.pools[0])))
 
 

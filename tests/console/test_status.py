@@ -137,10 +137,14 @@ def test_a_fleet_is_polled_seldom_if_large_and_not_if_hidden_or_refused(visit, t
 
     status = cluster.status()
     many = [status | {"name": f"c{number}"} for number in range(60)]
-    page.route("**/v1/clusters", lambda route: route.fulfill(json=many))
-    assert page.evaluate(NEXT_LOOKS) == [30]
-    page.route("**/v1/clusters", lambda route: route.abort())
-    assert page.evaluate(NEXT_LOOKS) == [30]
+    recalled = [each | {"seenAt": "2030-01-01T00:00:00Z"} for each in many]
+    for answer, looks in (
+        (lambda route: route.fulfill(json=recalled), [10]),
+        (lambda route: route.fulfill(json=many), [30]),
+        (lambda route: route.abort(), [30]),
+    ):
+        page.route("**/v1/clusters?limit=1000", answer)
+        assert page.evaluate(NEXT_LOOKS) == looks
     for route in ("/?project=default", "/audit?project=default"):
         go(page, route)
         assert drawn(page).evaluate(NEXT_LOOKS) == [], route

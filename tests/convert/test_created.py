@@ -8,7 +8,7 @@ from boatyard.machines.vsphere.driver import VsphereDriver
 from boatyard.providers.eks.provider import EksProvider
 from boatyard.testing import Bench
 from tests.clouds.eks.accounts import quick_double  # noqa: F401
-from tests.convert.support import converted
+from tests.convert.support import converted, of_text
 from tests.machines.ec2.conftest import aws  # noqa: F401
 from tests.machines.ec2.double import tags_asked
 from tests.machines.vsphere.conftest import server, subject, vcenter  # noqa: F401
@@ -37,6 +37,27 @@ async def test_rafays_clusters(double, name, version, pools, ranges):
     made = double.call("eks", "DescribeCluster", name=cluster)["cluster"]["resourcesVpcConfig"]
     (vpc,) = double.call("ec2", "DescribeVpcs", VpcIds=[made["vpcId"]])["Vpcs"]
     assert {each["CidrBlock"] for each in vpc["CidrBlockAssociationSet"]} == ranges
+    assert await bench.converge(document) == []
+
+
+async def test_eksctls_auto_mode_in_subnets_that_have_no_ids(double):
+    vpc, ids = double.add_network()
+    (document,) = of_text(f"""
+apiVersion: eksctl.io/v1alpha5
+kind: ClusterConfig
+metadata: {{name: auto, region: {double.region}, version: "1.33"}}
+autoModeConfig: {{enabled: true}}
+vpc:
+  id: {vpc}
+  subnets:
+    private: {{one: {{cidr: 10.0.0.0/20}}, {double.zones[1]}: {{}}}}
+""").documents
+    bench = Bench(EksProvider, double.credential(), timeout=60)
+    await bench.converge(document)
+    made = double.call("eks", "DescribeCluster", name="auto")["cluster"]
+    assert made["computeConfig"]["nodePools"] == ["general-purpose", "system"]
+    assert sorted(made["resourcesVpcConfig"]["subnetIds"]) == sorted(ids)
+    assert double.call("eks", "ListAddons", clusterName="auto")["addons"] == ["metrics-server"]
     assert await bench.converge(document) == []
 
 

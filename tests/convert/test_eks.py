@@ -72,9 +72,44 @@ vpc:
     private: {{one: {{id: subnet-0000000a}}, two: {{cidr: 10.0.2.0/24}}}}
     public: {{three: {{id: subnet-0000000c, az: eu-west-1c}}}}
 nodeGroups: [{{name: a, subnets: [one, two, subnet-0000000d]}}]""")
-    assert result.config["vpc"] == {"subnets": ["subnet-0000000a", "subnet-0000000c"]}
-    assert result.pools["a"]["config"]["subnets"] == ["subnet-0000000a", "subnet-0000000d"]
-    assert result.lost == {"vpc.subnets.private.two", "nodeGroups[0].subnets[1]"}
+    assert result.config["vpc"] == {
+        "subnets": ["subnet-0000000a", "10.0.2.0/24", "subnet-0000000c"]
+    }
+    named = ["subnet-0000000a", "10.0.2.0/24", "subnet-0000000d"]
+    assert (result.pools["a"]["config"]["subnets"], result.lost) == (named, set())
+
+
+def test_a_key_that_both_tiers_have_names_the_groups_own_kind_of_subnet():
+    result = of_text(f"""{HEAD}
+vpc:
+  subnets:
+    private: {{eu-west-1a: {{id: subnet-0000000a}}}}
+    public: {{eu-west-1a: {{id: subnet-0000000b}}}}
+nodeGroups:
+  - {{name: closed, subnets: [eu-west-1a], privateNetworking: true}}
+  - {{name: open, subnets: [eu-west-1a]}}""")
+    placed = {name: pool["config"]["subnets"] for name, pool in result.pools.items()}
+    assert placed == {"closed": ["subnet-0000000a"], "open": ["subnet-0000000b"]}
+
+
+def test_in_a_new_vpc_a_groups_subnets_become_its_zones():
+    result = of_text(f"{HEAD}nodeGroups: [{{name: a, subnets: [eu-west-1b, subnet-0000000a]}}]")
+    pool = result.pools["a"]
+    assert (pool["zones"], pool["config"].get("subnets")) == (["eu-west-1b"], None)
+    assert result.lost == {"nodeGroups[0].subnets[1]"}
+
+
+def test_a_count_with_an_invisible_character_says_so():
+    with pytest.raises(SpecError, match=r"whole number, and there is an invisible .*U\+200B"):
+        of_text(HEAD + "nodeGroups: [{name: a, desiredCapacity: 5\u200b}]")
+
+
+def test_a_subnet_with_no_id_or_range_is_known_by_its_zone():
+    subnets = "{private: {eu-west-1a: {}, two: {az: eu-west-1b}}}"
+    result = of_text(f"{HEAD}vpc: {{id: vpc-0000000a, subnets: {subnets}}}")
+    assert (result.config["vpc"]["subnets"], result.lost) == (["eu-west-1a", "eu-west-1b"], set())
+    with pytest.raises(SpecError, match=r"private\.two: it has no id, cidr or az"):
+        of_text(f"{HEAD}vpc: {{id: vpc-0000000a, subnets: {{private: {{two: {{}}}}}}}}")
 
 
 def test_self_managed_bottlerocket_becomes_managed_and_keeps_its_settings():
@@ -91,9 +126,39 @@ def test_self_managed_bottlerocket_becomes_managed_and_keeps_its_settings():
     assert "becomes a managed node group" in result.said(Kind.LOST)
 
 
-def test_auto_mode_alone_is_refused_by_name():
-    with pytest.raises(Refused, match=r"autoModeConfig\.enabled: Boatyard has no EKS Auto Mode"):
-        of_text(HEAD + "autoModeConfig: {enabled: true}")
+ROLE = "arn:aws:iam::111122223333:role/nodes"
+
+
+@pytest.mark.parametrize(
+    ("given", "wanted"),
+    [
+        ("enabled: true", {"enabled": True}),
+        ("enabled: true, nodePools: []", {"enabled": True, "nodePools": []}),
+        (
+            f"enabled: true, nodePools: [system], nodeRoleARN: '{ROLE}'",
+            {"enabled": True, "nodePools": ["system"], "nodeRole": ROLE},
+        ),
+        ("enabled: false", None),
+    ],
+)
+def test_auto_mode(given, wanted):
+    result = of_text(f"{HEAD}autoModeConfig: {{{given}}}")
+    assert (result.config.get("autoMode"), result.lost) == (wanted, set())
+    off = {name for name, addon in result.config["addons"].items() if addon == {"enabled": False}}
+    assert off - {"aws-ebs-csi-driver"} == (
+        {"vpc-cni", "kube-proxy", "coredns"} if wanted else set()
+    )
+
+
+def test_groups_beside_auto_mode_keep_their_add_ons():
+    boundary = "permissionsBoundaryARN: 'arn:aws:iam::111122223333:policy/fence'"
+    result = of_text(
+        f"{HEAD}autoModeConfig: {{enabled: true, {boundary}}}\nnodeGroups: [{{name: a}}]"
+    )
+    assert result.config["addons"].get("vpc-cni", {}) == {}
+    assert result.lost == {"autoModeConfig.permissionsBoundaryARN"}
+    with pytest.raises(SpecError, match=r"1\.28 has no Auto Mode"):
+        of_text(HEAD + "autoModeConfig: {enabled: true}", version="1.28")
 
 
 def test_rafay_v1():

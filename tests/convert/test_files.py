@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from boatyard.errors import BadInput
 from boatyard.spec import SpecError, loads
 from tests.convert.support import (
     FILES,
@@ -33,6 +34,15 @@ def test_a_file_as_people_save_it_converts_like_a_clean_one(name, form):
     assert result.conversion.text == converted(name).conversion.text
 
 
+@pytest.mark.parametrize(
+    ("option", "said"),
+    [({"version": "new"}, "--kubernetes-version: 'new'"), ({"project": "A b"}, "--project: 'A b'")],
+)
+def test_a_bad_option_is_not_blamed_on_the_file(option, said):
+    with pytest.raises(BadInput, match=f"^{said} is not"):
+        converted("eksctl.yaml", **option)
+
+
 def test_json_and_lists_from_kubectl():
     listed = {"apiVersion": "v1", "kind": "List", "items": documents_of("rancher-ec2.yaml")}
     assert of_text(json.dumps(listed, indent="\t")).spec == converted("rancher-ec2.yaml").spec
@@ -55,6 +65,9 @@ def test_a_cluster_may_be_spread_over_a_folder(tmp_path):
         ("# nothing", "there are no documents"),
         ("a: 1\na: 2", "duplicate key"),
         ("a:\n\tb: 1", "a tab in the indentation"),
+        ("a: 1\n\u200b\nb: 2", ":2: there is an invisible character (U+200B)"),
+        ("a:\u200b 1\nb: 2", ":1: there is an invisible character (U+200B)"),
+        ("a: 1\nnodeGroups\u2060: []", "there is an invisible character (U+2060)"),
         (b"a: \xff", "not UTF-8 text"),
         ("[" * 40 + "]" * 40, "nested more than 32 deep"),
         pytest.param("#" * 2**20 + "\n", "larger than 1 MiB", id="large"),

@@ -186,8 +186,8 @@ def test_what_boatyard_lacks_is_named():
 
 
 def test_a_release_that_is_too_old_converts_under_another():
-    old = ("rancher-vsphere.yaml", "v1.33.4+k3s1", "v1.24.8+k3s1")
-    with pytest.raises(Refused, match=r"no support for k3s v1\.24\.8.*--kubernetes-version"):
+    old = ("rancher-vsphere.yaml", "v1.33.4+k3s1", "v1.22.8+k3s1")
+    with pytest.raises(Refused, match=r"no support for k3s v1\.22\.8.*--kubernetes-version"):
         edited(*old)
     assert edited(*old, version="1.33").spec["version"] == "1.33"
 
@@ -226,6 +226,22 @@ def test_hosted_configs():
     assert (system["count"], system["upgrade"]) == (3, {"maxSurge": "33%"})
     assert (relay["count"], relay["autoscaling"]) == (2, {"min": 0, "max": 4})
     assert relay["taints"] == [{"key": "relay", "value": "yes", "effect": "NoExecute"}]
+
+
+def test_user_defined_routing_carries_over_with_its_subnet():
+    name = "clusterName: mail"
+    routed = f"{name}\n  outboundType: UserDefinedRouting"
+    result = edited("rancher-hosted.yaml", name, f"{routed}\n  virtualNetwork: hub\n  subnet: a")
+    assert (result.config["outboundType"], result.config["subnet"]) == ("userDefinedRouting", "a")
+    result = edited("rancher-hosted.yaml", name, routed)
+    assert "outboundType" not in result.config
+    assert "leaves by a public load balancer" in result.printed
+
+
+@pytest.mark.parametrize("setting", ["podCidr: 10.244.0.0/66", "outboundType: firewall"])
+def test_a_bad_network_in_aks_is_an_error(setting):
+    with pytest.raises(SpecError, match=setting.partition(":")[0]):
+        edited("rancher-hosted.yaml", "podCidr: 10.244.0.0/16", setting)
 
 
 def test_an_imported_config_says_which_command_takes_the_cluster_over():

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from boatyard.errors import Refused
 from tests.convert.support import converted
+from tests.rancher.test_old_k3s import LAST, journey
 from tests.support.yard import ROOT
 
 FOLDER = Path(os.environ.get("BOATYARD_CLUSTER_SAMPLES") or ROOT.parent / "shared" / "samples")
@@ -28,8 +28,13 @@ VARIABLES = {
 }
 RKE2, DOCKER = "1.33.4+rke2r1", "control-plane=3 worker-md-0=2"
 RANGES = {"network.podCidr": "10.45.0.0/16", "network.serviceCidr": "10.46.0.0/16"}
+K3S_NETWORK = {"network": None, "cni": None}
 PUBLIC = {"endpoint.publicAccess": True, "endpoint.privateAccess": False, "vpc": None}
 SUBNETS = ["subnet-0b2512f8c6ae9bf30", "subnet-08cb9a2ed60394ce3", "subnet-00f71956cdec8f1dc"]
+BY_ID_OR_RANGE = [
+    *("192.168.160.0/19", "subnet-00110ffa3ef259d0c", "subnet-0a96e24163ef2c9c3"),
+    *("subnet-0324095a4f2188967", "subnet-083814b087bad140b", "subnet-03a1260affe6f9944"),
+]
 # By the start of a file's name: the version, each pool's count and bounds, and the network.
 CONVERTED = {
     "eksctl/01": ("1.34", "ng-1=1", PUBLIC),
@@ -55,7 +60,11 @@ CONVERTED = {
     "eksctl/19": ("1.34", "ng-1=2", PUBLIC),
     "eksctl/20": ("1.34", "ng1-public=4 ng2-public-ssh=4", PUBLIC),
     "eksctl/22": ("1.34", "launch-template-ng=2 custom-nodegroup=2", PUBLIC),
-    "eksctl/24": ("1.34", "ng-1=2 ng-2=2", {"vpc.id": "vpc-0c24b1cc77da8f463"}),
+    "eksctl/24": (
+        "1.34",
+        "ng-1=2 ng-2=2",
+        {"vpc.id": "vpc-0c24b1cc77da8f463", "vpc.subnets": BY_ID_OR_RANGE},
+    ),
     "eksctl/25": ("1.18", "mng1=2", PUBLIC),
     "eksctl/26": ("1.34", "spot=2 spot-2=2 on-demand=2", PUBLIC),
     "eksctl/30": ("1.21", "mng-1=2", {"ipFamily": "ipv6"}),
@@ -66,6 +75,7 @@ CONVERTED = {
     ),
     "eksctl/39": ("1.34", "mng1=2", PUBLIC),
     "eksctl/40": ("1.29", "ng=2", PUBLIC),
+    "eksctl/42": ("1.34", "", PUBLIC | {"autoMode.nodePools": ["general-purpose", "system"]}),
     "rancher-aks/create-example-udr": (
         "1.19.9",
         "masters=1 workers=6:1-6",
@@ -104,19 +114,16 @@ CONVERTED = {
         "control-plane=3 workers=3",
         {"network.podCidr": "192.168.0.0/16", "cni": "calico"},
     ),
+    "rancher/provv1-elemental": ("1.27.8+k3s2", "fire-pool=1", K3S_NETWORK),
+    "rancher/provv1-proxy": ("1.24.8+k3s1", "pool1=1", K3S_NETWORK),
+    "rancher/provv1-quickstart": ("1.24.8+k3s1", "fire-pool=1", K3S_NETWORK),
+    "rancher/provv1-several": ("1.23.7+k3s1", "control-plane-pool=3 workers-pool=1", {}),
 }
-PART_OF_THE_NETWORK_IS_LOST = {
-    "eksctl/24": "vpc.subnets.private.private-one",
-    "rancher-aks/create-example-udr": "spec.outboundType",
-}
+# Rancher refuses this file too: it names no subnet for its routes.
+PART_OF_THE_NETWORK_IS_LOST = {"rancher-aks/create-example-udr": "spec.outboundType"}
 IMPORTS = ("rancher-aks/import", "rancher-eks/import", "rancher-gke/cluster-registered")
-OLD_K3S = {
-    "rancher/provv1-elemental": ("1.27.8+k3s2", "fire-pool=1"),
-    "rancher/provv1-proxy": ("1.24.8+k3s1", "pool1=1"),
-    "rancher/provv1-quickstart": ("1.24.8+k3s1", "fire-pool=1"),
-    "rancher/provv1-several": ("1.23.7+k3s1", "control-plane-pool=3 workers-pool=1"),
-}
-CLASS, AUTO_MODE = "rancher/caprke2-clusterclass", "eksctl/42"
+OLD_K3S = [start for start in CONVERTED if start.startswith("rancher/provv1-")]
+CLASS = "rancher/caprke2-clusterclass"
 
 
 def samples():
@@ -142,7 +149,7 @@ def sizes(result):
 
 
 def test_every_sample_has_a_test():
-    starts = (*CONVERTED, *IMPORTS, *OLD_K3S, CLASS, AUTO_MODE)
+    starts = (*CONVERTED, *IMPORTS, CLASS)
     assert sorted(map(path_of, starts)) == sorted(samples())
 
 
@@ -170,14 +177,22 @@ def test_the_class():
     assert template["config"]["cni"] == "calico"
 
 
-def test_auto_mode_is_refused():
-    with pytest.raises(Refused, match="Boatyard has no EKS Auto Mode"):
-        sample(AUTO_MODE)
+def test_a_group_keeps_the_subnet_that_has_only_a_range():
+    result = sample("eksctl/24")
+    assert result.pools["ng-2"]["config"]["subnets"] == [BY_ID_OR_RANGE[0], BY_ID_OR_RANGE[2]]
+    assert not result.lost
 
 
 @pytest.mark.parametrize("start", OLD_K3S)
-def test_old_releases_of_k3s(start):
-    version, pools = OLD_K3S[start]
-    with pytest.raises(Refused, match=re.escape(f"no support for k3s v{version}")):
-        sample(start)
-    assert sizes(sample(start, version="1.33")) == pools
+def test_old_releases_of_k3s_are_planned_as_they_are_and_then_minor_by_minor(start):
+    version = CONVERTED[start][0]
+    later = [each for each in LAST if each[:4] > version[:4]]
+    assert journey(sample(start)) == [version, *later]
+
+
+def test_the_settings_of_old_releases_carry_over():
+    assert "config" not in sample("rancher/provv1-several").spec
+    registries, host = sample("rancher/provv1-elemental").config["registries"], "172.18.0.2:30000"
+    assert registries["mirrors"] == {host: {"endpoints": [f"http://{host}"]}}
+    assert registries["configs"] == {host: {"insecureSkipVerify": True}}
+    assert ".cluster.local" in sample("rancher/provv1-proxy").config["proxy"]["noProxy"]

@@ -41,7 +41,7 @@ def test_a_bug_in_a_provider_ends_its_operation_and_frees_the_cluster(create):
     with cluster.world.edit() as state:
         state["calls"] = None
     said = cluster.run("uncordon", cluster.worker(1), status=1).text
-    assert "AttributeError at memory_world.py" in said
+    assert "TypeError at memory_journal.py" in said
     with cluster.world.edit() as state:
         state["calls"] = []
     cluster.run("uncordon", cluster.worker(1))

@@ -51,7 +51,7 @@ class World:
         self.hosts = {name: Host(self, name, number) for number, name in enumerate("abc", 1)}
         names = {"uid": str(uuid.uuid4()), "project": "default", "name": "demo"}
         record = ClusterRecord(life=Life.CREATED, revision=1, document=document, **names)
-        self.site = Site(SimpleNamespace(secrets=self, machines=self), record)
+        self.site = Site(SimpleNamespace(secrets=self, machines=self, route=lambda _: None), record)
 
     async def get(self, uid, name):
         return self.notes.get(name)

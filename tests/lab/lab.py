@@ -134,6 +134,10 @@ class Lab:
         """From now on, only the hosts and the hub reach this TCP port of the hosts."""
         self.network.refuse(self._layout.image, "-i", "uplink", "-p", "tcp", "--dport", port)
 
+    def wall_off(self) -> None:
+        """From now on, this machine reaches the hub, and nothing behind it."""
+        self.network.refuse(self._layout.image, "-i", "uplink")
+
     def ssh_command(self, host: Host) -> list[str]:
         options = {
             "BatchMode": "yes",

@@ -1,6 +1,7 @@
 """A driver that lends hosts from a list, as `ssh` does."""
 
-from memory_provider import MemoryDriver, refuse_unless
+from memory_api import refuse_unless
+from memory_provider import MemoryDriver
 from memory_shell import MemoryShell
 
 from boatyard.errors import BoatyardError
@@ -45,9 +46,8 @@ class MemoryHosts(MemoryDriver):
                     "switchable": _settings(demand.pool).switchable,
                 }
 
-    async def instances(self, cluster):
-        boxes = self._world(cluster).read()["machines"].values()
-        return [_instance(cluster, box) for box in boxes if "host" in box]
+    def _as_instance(self, cluster, box):
+        return _instance(cluster, box) if "host" in box else None
 
     async def connect(self, cluster, machine):
         return MemoryShell(self._world(cluster), machine.name)

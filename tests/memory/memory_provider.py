@@ -6,148 +6,27 @@ import json
 import uuid
 from datetime import timedelta
 
+from memory_api import MemoryApi, control_versions, is_on_the_network, is_up, members, refuse_unless
 from memory_rescue import MemoryRescue
-from memory_scheduler import CAPACITY, schedule
+from memory_scheduler import CAPACITY
 from memory_upkeep import MemoryUpkeep
 from memory_world import World
 
-from boatyard.decide.markings import wanted_markings
 from boatyard.decide.quorum import has_quorum
 from boatyard.errors import BoatyardError, Passing
 from boatyard.model.bootstrap import Bootstrap, File
-from boatyard.model.evidence import Evidence
-from boatyard.model.gates import Application
 from boatyard.model.plan import Finding
 from boatyard.model.requests import Power
 from boatyard.model.returning import StoredObject
-from boatyard.model.state import ClusterState, Instance, Member, Node
+from boatyard.model.state import ClusterState, Instance
 from boatyard.ports import Capabilities, Distribution, MachineDriver
 from boatyard.providers.keyring import Keyring
 from boatyard.spec import Problem, Role
-from boatyard.spec.values import Section, Version, duration_text
+from boatyard.spec.values import Section, Version
 
 VERSIONS = [Version.parse(text) for text in ("1.31.1", "1.32.1", "1.33.1", "1.33.2", "1.34.1")]
-
-
-def refuse_unless(condition, complaint):
-    if not condition:
-        raise BoatyardError(f"Unsafe: {complaint}")
-
-
-def is_on_the_network(box):
-    return box.get("powered", False) and not box.get("unplugged")
-
-
-def is_up(box):
-    is_sound = "broken" not in box.get("settings", {}).values()
-    return is_on_the_network(box) and box["kubelet"] and is_sound
-
-
-def members(state):
-    return [
-        Member(name=name, healthy=is_on_the_network(box) and is_sound)
-        for name in state["members"]
-        for box in [state["machines"].get(name, {})]
-        for is_sound in ["version" in box and not box.get("ailing")]
-    ]
-
-
-def control_versions(state):
-    boxes = (state["machines"][name] for name in state["members"])
-    return sorted(Version.parse(box["version"]) for box in boxes if "version" in box)
-
-
-class MemoryApi:
-    def __init__(self, world):
-        self.world = world
-
-    def _state(self):
-        state = self.world.read()
-        servers = [state["machines"].get(name, {}).get("settings", {}) for name in state["members"]]
-        if all(box.get("etcdOnly") for box in state["machines"].values() if "version" in box):
-            raise Passing("There is no API server.")
-        if state.get("halted"):
-            raise Passing("The control plane is stopped.")
-        if not has_quorum(members(state)) or all(s.get("apiServer") == "broken" for s in servers):
-            raise Passing("The API does not answer.")
-        return state
-
-    async def version(self):
-        return str(control_versions(self._state())[0])
-
-    async def nodes(self):
-        state, nodes = self._state(), []
-        for name, node in state["nodes"].items():
-            machine = state["machines"].get(name, {})
-            up = machine and is_up(machine)
-            version = machine.get("reported") or machine.get("version")
-            facts = {"version": version, "problem": None if up else "is not Ready"}
-            nodes.append(Node(name=name, **node, **facts))
-        return nodes
-
-    async def node(self, name):
-        return next((node for node in await self.nodes() if node.name == name), None)
-
-    async def describe_node(self, name):
-        return {"conditions": str(self._state()["nodes"].get(name, {}).get("conditions", []))}
-
-    async def workloads(self):
-        return schedule(self.world.read().get("pods", []), await self.nodes())
-
-    async def evidence(self, inquiry):
-        told = self._state().get("evidence", {})
-        return Evidence.model_validate({"workloads": await self.workloads()} | told)
-
-    async def applications(self):
-        return [Application.model_validate(each) for each in self._state().get("applications", [])]
-
-    async def steer_from(self, nodes, operation, watcher):
-        pass
-
-    async def unmark(self, node, *, hand_over=False):
-        pass
-
-    async def clear_marks(self, watcher, operations, nodes):
-        return False
-
-    async def set_cordon(self, node, *, cordoned, by=None):
-        async with self.world.change("cordon" if cordoned else "uncordon", node.name) as state:
-            state["nodes"][node.name].update(cordoned=cordoned, cordoned_by=by)
-
-    async def configure(self, node, pool):
-        async with self.world.change("configure", node.name) as state:
-            wanted = wanted_markings(node, pool)
-            taints = [taint.model_dump() for taint in wanted.taints]
-            state["nodes"][node.name].update(
-                labels=wanted.labels, taints=taints, managed=wanted.managed
-            )
-
-    async def judge_pods(self, node, policy):
-        return []
-
-    async def drain(self, node, policy, watcher, taints=()):
-        """As on a real API server, a drain keeps its own deadline from one call to the next."""
-        try:
-            async with asyncio.timeout(policy.timeout.total_seconds() - watcher.waited("pods")):
-                await self._evict(node, policy, watcher)
-        except TimeoutError:
-            waited = f"{duration_text(policy.timeout)} of waiting for the test"
-            raise BoatyardError(f"Gave up after {waited} to release drain {node.name}.") from None
-
-    async def _evict(self, node, policy, watcher):
-        async with self.world.change("drain", node.name, watcher) as state:
-            refuse_unless(state["nodes"][node.name]["cordoned"], "drained without a cordon")
-            for pod in state.get("pods", ()):
-                if pod.get("node") == node.name:
-                    refuse_unless(not policy.disable_eviction, "bypassed the budgets")
-                    del pod["node"]
-
-    async def purge(self, node):
-        async with self.world.change("purge", node.name) as state:
-            box = state["machines"].get(node.name, {})
-            runs_pods = box.get("powered") and "version" in box and not box.get("unplugged")
-            refuse_unless(not runs_pods, "forced pods off a machine that is on")
-            state["nodes"].pop(node.name, None)
+GIVES_UP_AFTER = 20
+"""Seconds, as the client of a real API server does."""
 
 
 class PoolSettings(Section):
@@ -194,7 +73,10 @@ class MemoryDistribution(Distribution):
         if api.world.fault("observe", "")[1]:
             async with api.world.change("observe"):
                 pass
-        etcd = members(api.world.read())
+        if api.world.peek().get("silent"):
+            await asyncio.sleep(GIVES_UP_AFTER)
+            return ClusterState(unreachable="The API did not answer in time.")
+        etcd = members(api.world.peek())
         try:
             return ClusterState(version=await api.version(), nodes=await api.nodes(), members=etcd)
         except Passing as error:
@@ -204,7 +86,7 @@ class MemoryDistribution(Distribution):
         return {"kind": "Config"}
 
     def connect(self, cluster):
-        if self._world(cluster).read().get("unroutable"):
+        if self._world(cluster).peek().get("unroutable"):
             raise Passing("There is no route to the API.")
         return contextlib.nullcontext(MemoryApi(self._world(cluster)))
 
@@ -233,7 +115,7 @@ class MemoryDistribution(Distribution):
                 state["members"].append(machine.name)
 
     async def probe(self, cluster, machine):
-        box = self._world(cluster).read()["machines"][machine.name]
+        box = self._world(cluster).peek()["machines"][machine.name]
         if "broken" in box.get("settings", {}).values():
             raise BoatyardError(f"{machine.name} does not start with these settings.")
         if "version" not in box:
@@ -290,7 +172,9 @@ class MemoryDistribution(Distribution):
             if state.get("halted") or not has_quorum(members(state)):
                 raise Passing("etcd has no leader.")
             oldest = str(control_versions(state)[0])
-            content = json.dumps({"data": state["data"], "nodes": state["nodes"], "of": oldest})
+            content = json.dumps(
+                {"data": state["data"], "nodes": dict(state["nodes"]), "of": oldest}
+            )
         yield content.encode()
 
     async def verify_snapshot(self, cluster, snapshot):
@@ -351,10 +235,16 @@ class MemoryDriver(MachineDriver):
             refuse_unless(box["id"] == machine.id, "made a second machine of one name")
 
     async def instances(self, cluster):
-        boxes = self._world(cluster).read()["machines"].values()
-        return [
-            Instance(id=box["id"], powered=box["powered"]) for box in boxes if "host" not in box
-        ]
+        boxes = self._world(cluster).peek()["machines"].values()
+        return [found for box in boxes if (found := self._as_instance(cluster, box))]
+
+    async def instance(self, cluster, instance_id):
+        boxes = self._world(cluster).peek()["machines"].values()
+        box = next((each for each in boxes if each["id"] == instance_id), None)
+        return self._as_instance(cluster, box) if box else None
+
+    def _as_instance(self, cluster, box):
+        return None if "host" in box else Instance(id=box["id"], powered=box["powered"])
 
     async def power(self, cluster, machine, to, token):
         async with self._world(cluster).change(f"power-{to}", machine.name) as state:
@@ -376,7 +266,7 @@ class MemoryDriver(MachineDriver):
 
     async def destroy(self, cluster, instance_id):
         world = self._world(cluster)
-        names = [name for name, box in world.read()["machines"].items() if box["id"] == instance_id]
+        names = [name for name, box in world.peek()["machines"].items() if box["id"] == instance_id]
         for name in names:
             async with world.change("destroy", name) as state:
                 del state["machines"][name]

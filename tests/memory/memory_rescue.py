@@ -22,7 +22,9 @@ class MemoryRescue:
         async with self.world.change("copy", machine.name) as state:
             box = state["machines"][machine.name]
             data = box.get("data", state["data"])
-            content = json.dumps({"data": data, "nodes": state["nodes"], "of": box["version"]})
+            content = json.dumps(
+                {"data": data, "nodes": dict(state["nodes"]), "of": box["version"]}
+            )
         yield content.encode()
 
     async def has_node(self, machine):

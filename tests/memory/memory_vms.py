@@ -98,8 +98,10 @@ class PondDriver(VmDriver):
             for part in await self._parts(site, kind, ticket.id):
                 await self._ask(site, "remove", id=part["id"])
         with self._world(site).edit() as state:
-            state["machines"].pop(ticket.name, None)
-            state["members"] = [name for name in state["members"] if name != ticket.name]
+            # The ticket of one with no record does not have its name.
+            gone = {ticket.name, *(n for n, m in state["machines"].items() if m["id"] == ticket.id)}
+            state["machines"] = {n: m for n, m in state["machines"].items() if n not in gone}
+            state["members"] = [name for name in state["members"] if name not in gone]
 
     async def sweep(self, site):
         for part in await self._parts(site, "network"):

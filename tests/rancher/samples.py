@@ -41,7 +41,9 @@ def settings(of="servers", **changes):
 
 def files(of="servers", vault=None, **changes):
     """By the last part of their paths."""
-    placed = documents.files(settings(of, **changes), Vault(vault or {}))
+    placed = documents.files(
+        settings(of, **changes), Vault(vault or {}), changes.get("version", "1.33")
+    )
     return {file.path.rpartition("/")[2]: file for file in placed}
 
 

@@ -117,7 +117,7 @@ class World:
         self.folder, self.document, self.uid = folder, document, str(uuid.uuid4())
         self.notes, self.machines, self.hosts, self.credentials = {}, {}, {}, credentials or {}
         self.environment = SimpleNamespace(secrets=self, machines=self, credentials=self)
-        self.environment.home = Home(folder)
+        self.environment.home, self.environment.route = Home(folder), lambda _: None
         self.distribution = Rke2Distribution(self.environment)
 
     @property

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from boatyard.errors import Unidentified
-from boatyard.model.access import Grant, Member, TokenKind
+from boatyard.model.access import Grant, ProjectMember, TokenKind
 from boatyard.model.audit import Search
 from boatyard.model.records import Author
 from tests.store.samples import add_cluster
@@ -14,7 +14,7 @@ ROOT = Author(actor="root")
 async def test_a_person_has_the_roles_of_their_name_and_groups_as_they_are_now(store):
     await store.projects.create("blue", "", ROOT)
     for subject, role in [("ann@x.org", "approver"), ("group:sre", "operator"), ("bob", "admin")]:
-        await store.projects.set_member("blue", Member(subject=subject, roles=[role]), ROOT)
+        await store.projects.set_member("blue", ProjectMember(subject=subject, roles=[role]), ROOT)
     grant = Grant(kind=TokenKind.LOGIN, name="Ann@x.org", groups=["sre"])
     record, text = await store.tokens.issue(grant, timedelta(hours=1), ROOT)
     assert (await store.tokens.present(text))[1] == {"blue": ["operator", "approver"]}

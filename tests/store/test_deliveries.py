@@ -43,5 +43,7 @@ async def test_each_piece_of_news_is_queued_once_however_often_it_is_reported(st
     assert not await shelf.is_behind_another(second)
     await shelf.tried(second.id, None)
     await shelf.give_up(second.id, "Too late.")
-    (lost,) = await shelf.undelivered(operation.cluster_uid)
+    (lost,) = await shelf.undelivered(operation.cluster_uid, operation.uid)
+    [dossier] = (await store.dossiers.of([operation.cluster_uid])).values()
+    assert dossier.undelivered == [lost]
     assert str(lost).endswith("to chat was given up (attempts: 1). It answered 410.")

@@ -5,7 +5,7 @@ import pytest
 
 from boatyard.decide.kubeconfigs import objects
 from boatyard.errors import Passing, Refused
-from boatyard.model.access import Grant, Member
+from boatyard.model.access import Grant, ProjectMember
 from boatyard.model.audit import Search
 from boatyard.model.kubeconfigs import Bearer
 from boatyard.model.records import Life
@@ -26,7 +26,7 @@ async def give(store, cluster, *how, **more):
 
 
 async def admit(store, subject, *roles):
-    await store.projects.set_member("default", Member(subject=subject, roles=roles), ANN)
+    await store.projects.set_member("default", ProjectMember(subject=subject, roles=roles), ANN)
 
 
 async def standing(store, cluster):

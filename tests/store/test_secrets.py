@@ -58,4 +58,4 @@ async def test_an_import_records_the_cluster_with_its_secret_or_neither(store):
 async def test_a_wrong_master_key_is_refused_at_start(store, url, key, error, message):
     with pytest.raises(error, match=message):
         await Store.open(url, key)
-    await store.secrets.check_key()
+    await store.master_keys.claim()

@@ -51,5 +51,5 @@ def short_history_yard(folder):
         process([BOATYARD, "worker"], env, folder / "worker.log"),
         process([BOATYARD, "server", f"--port={api}"], env, folder / "api.log"),
     ):
-        until(lambda: answers(f"{yard.api.url}/readyz"), "the API")
+        until(lambda: answers(f"{yard.api.url}/readyz?worker=true"), "the API")
         yield yard

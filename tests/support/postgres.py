@@ -8,9 +8,10 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import psycopg
 
 from boatyard.processes.listening import LOOPBACK, free_ports
@@ -25,6 +26,22 @@ class Postgres:
     def __init__(self, port, password):
         self.port, self.password = port, password
         self._numbers = itertools.count(1)
+        self.server = self.spawn = self.log = None
+
+    def start(self):
+        self.server = self.spawn()
+        until(lambda: self.server.poll() is not None or self.answers(), "PostgreSQL")
+        assert self.server.poll() is None, self.log.read_text()
+
+    def kill(self):
+        """With its backends, which would otherwise go on serving."""
+        main = psutil.Process(self.server.pid)
+        main.suspend()
+        backends = main.children()
+        for process in (*backends, main):
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        self.server.wait()
 
     def url(self, database):
         return f"postgresql://{USER}:{self.password}@{LOOPBACK}:{self.port}/{database}"
@@ -63,14 +80,17 @@ def running_postgres():
         assert made.returncode == 0, made.stderr
         argv = [prefix / "bin/postgres", "-D", data, "-p", str(postgres.port)]
         argv += [f"--{setting}={value}" for setting, value in SETTINGS.items()]
-        with log.open("w") as output, subprocess.Popen(argv, stderr=output, **how) as server:
+        with log.open("w") as output:
+            postgres.log = log
+            postgres.spawn = lambda: subprocess.Popen(argv, stderr=output, **how)
             try:
-                until(lambda: server.poll() is not None or postgres.answers(), "PostgreSQL")
-                assert server.poll() is None, log.read_text()
+                postgres.start()
                 yield postgres
             finally:
-                # Its fast shutdown, which does not wait for clients to leave.
-                server.send_signal(signal.SIGINT)
+                if postgres.server:
+                    # Its fast shutdown, which does not wait for clients to leave.
+                    postgres.server.send_signal(signal.SIGINT)
+                    postgres.server.wait()
 
 
 def _hand_to_nobody(prefix, folder):

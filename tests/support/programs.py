@@ -40,3 +40,7 @@ def helm():
 def minio():
     package = programs.from_conda_forge("MinIO", "minio-server==2025.01.20.14.49.07")
     return fetched(package).program("minio")
+
+
+def prometheus():
+    return fetched(programs.from_conda_forge("Prometheus", "prometheus==2.34.0"))

@@ -60,19 +60,23 @@ class Bucket:
             user_mappings={self.access.key_id: {"version": 1, "policy": name}},
         )
 
+    @property
+    def fields(self):
+        """Of its credential."""
+        access = self.access
+        return {
+            "accessKeyId": access.key_id,
+            "secretAccessKey": access.secret,
+            "endpoint": access.endpoint,
+            "region": access.region,
+            "caCertificate": access.ca_certificate,
+        }
+
     def place(self, yard, prefix="", project="default"):
         """What goes under `snapshots.s3`. The yard is given the credential, if it lacks it."""
-        access = self.access
         if all(each["name"] != self.name for each in yard.api.get("/credentials", project=project)):
-            values = {
-                "accessKeyId": access.key_id,
-                "secretAccessKey": access.secret,
-                "endpoint": access.endpoint,
-                "region": access.region,
-                "caCertificate": access.ca_certificate,
-            }
             path = f"/projects/{project}/credentials/{self.name}"
-            yard.api.post(path, {"type": "s3", "values": values})
+            yard.api.post(path, {"type": "s3", "values": self.fields})
         return {"bucket": self.name, "prefix": prefix, "credential": self.name}
 
     def deny(self, *rights):

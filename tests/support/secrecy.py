@@ -31,4 +31,8 @@ def places_that_leak(yard, secrets):
     places["arguments"] = json.dumps(
         [psutil.Process(each.pid).cmdline() for each in yard.processes()]
     )
+    return leaking(places, secrets)
+
+
+def leaking(places, secrets):
     return [name for name, text in places.items() if any(secret in text for secret in secrets)]

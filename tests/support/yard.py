@@ -36,6 +36,7 @@ def clean_environment(**settings):
     inherited.pop("CI", None)
     # A sweep would use up the faults that tests inject, so only a spec that asks for it gets one.
     usual = {"BOATYARD_CACHE": str(cache_folder()), "BOATYARD_HEALTH_INTERVAL": "off"}
+    usual["BOATYARD_STOP_GRACE"] = "1s"
     return isolated(inherited) | usual | settings
 
 

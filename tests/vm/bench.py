@@ -1,11 +1,13 @@
 """A bench for one driver of virtual machines, on which nothing is installed."""
 
 import contextlib
+import socket
 
 from boatyard.home import Home
 from boatyard.model.state import Membership
 from boatyard.spec import Cluster, Role
 from boatyard.store.credentials import Content
+from boatyard.transport.sites.route import SiteRoute
 from tests.conformance.bench import Bench, eventually
 from tests.store.samples import ANN, end, entry
 
@@ -78,3 +80,17 @@ async def vm_bench(subject, folder):
     async with VmBench.open(folder, Home(folder), NoDistribution, subject.driver, spec) as bench:
         await bench.credential(CREDENTIAL, subject.credential)
         yield bench
+
+
+def behind_a_site(monkeypatch, record, port):
+    """Its record with the site `plant`, where alone port 1 of loopback leads to that port."""
+
+    async def open_(route, host, asked):
+        assert (route.project, route.name, host, asked) == ("default", "plant", "127.0.0.1", 1)
+        link = socket.create_connection((host, port))
+        link.setblocking(False)
+        return link
+
+    monkeypatch.setattr(SiteRoute, "open", open_)
+    spec = record.spec.model_copy(update={"site": "plant"})
+    return record.model_copy(update={"document": record.document.model_copy(update={"spec": spec})})

@@ -183,7 +183,7 @@ async def test_one_with_the_tag_and_no_record_goes_with_the_cluster(bench, recor
 
 
 async def test_no_two_machines_lease_one_address(bench, record):
-    estates = [bench.driver._estate(each) for each in (record, await bench.cluster())]
+    estates = [bench.driver.estate(each) for each in (record, await bench.cluster())]
     one, other = [await e.site(e.settings_of(record.spec.pools[0])) for e in estates]
     choices = ["x", "y", "z"]
     asked = [(one, "1"), (one, "1"), (one, "2"), (other, "1"), (other, "2")]

@@ -7,6 +7,7 @@ import signal
 import pytest
 
 from tests.support.secrecy import places_that_leak
+from tests.support.settling import forget_machine, settle
 from tests.vm.pond import TOKEN
 
 pytestmark = pytest.mark.slow
@@ -136,3 +137,15 @@ def test_a_driver_that_was_given_up_before_it_made_a_node_leaves_nothing(cluster
     cluster.run("delete", "--yes")
     assert pond.things == {}
     yard.run("credential", "delete", cluster.name, "--yes")
+
+
+def test_a_machine_whose_key_was_lost_with_boatyard_is_drained_and_replaced(cluster, pond):
+    cluster.spec["pools"][1]["count"] = 1
+    cluster.apply()
+    forget_machine(cluster, lost := cluster.worker(1))
+    assert f"cannot log in to {lost}" in settle(cluster)["message"]
+    assert names(cluster, pond) == ["control-1", "workers-1"]
+    cluster.apply("--yes")
+    assert names(cluster, pond) == ["control-1", "workers-2"]
+    assert f"drain {lost}" in cluster.world.calls("drain")
+    assert lost not in cluster.nodes("cordoned")

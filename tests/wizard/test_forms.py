@@ -10,7 +10,7 @@ from boatyard import registry
 from boatyard.errors import BadInput, NotFound
 from boatyard.hosted.provider import HostedProvider
 from boatyard.plugin import Duration, Form, Section
-from boatyard.registry import Kind
+from boatyard.registry import PluginKind
 from boatyard.spec import ClusterSpec, Pool
 from boatyard.spec.validation import section_problems
 from boatyard.starter.service.icons import icon_of
@@ -19,7 +19,7 @@ from boatyard.starter.service.wizard.forms import form_of
 from boatyard.starter.service.wizard.labels import label_of
 
 CREATORS = [name for name in registry.provider_names() if name != "imported"]
-DRIVERS = [name for name in registry.names(Kind.DRIVER) if name != "local"]
+DRIVERS = [name for name in registry.names(PluginKind.DRIVER) if name != "local"]
 
 
 def placed(form):
@@ -58,7 +58,12 @@ def test_every_setting_of_a_provider_is_in_its_form_once(name):
     useless = {"autoscaler", "snapshots"} if is_hosted else {"credential", "busyTimeout"}
     always = {"provider", "class", "variables", "overrides"}
     assert useless | always <= absent
-    assert absent - useless - always <= {"config", "cloudTimeout", "systemComponentsPlacement"}
+    assert ("site" in absent) is (name == "local")
+    assert absent - useless - always - {"site"} <= {
+        "config",
+        "cloudTimeout",
+        "systemComponentsPlacement",
+    }
 
     pool = by_key(field_at(form, "spec.pools").item.fields)
     assert keys_of(Pool) - {"roles", "machine", "config", "zones"} <= pool.keys()
@@ -86,6 +91,7 @@ def test_the_fields_of_eks_are_sorted_and_marked():
         "spec.config.region": "cluster",
         "spec.version": "cluster",
         "spec.config.endpoint": "access",
+        "spec.site": "access",
         "spec.config.customNetworking": "advanced",
         "spec.config.proxy": "advanced",
         "spec.config.systemComponentsPlacement": "advanced",
@@ -97,7 +103,7 @@ def test_the_fields_of_eks_are_sorted_and_marked():
     assert (region.essential, region.choices, region.help) == (
         True,
         "regions",
-        "Such as eu-west-1.",
+        "Such as eu-west-1. Cannot change later.",
     )
     assert addons.keys.choices == "addons"
     assert by_key(addons.item.fields)["version"].choices == "addonVersions"

@@ -45,6 +45,8 @@ def test_the_store_suggests_only_what_the_project_has(yard, team, double):
     assert "no credential of type gcp" in ask(team, "credentials:gcp")
     assert ask(team, "blueprints") == ["minimal", "default", "platform@3"]
     assert ask(other, "blueprints") == ["minimal", "default"]
+    team.admin.api.post(f"/projects/{team.name}/sites", {"name": "factory"})
+    assert (ask(team, "sites"), ask(other, "sites")) == (["factory"], [])
     assert "no credential" in ask(other, "credentials:aws")
     assert "no credential" in ask(other, "regions", credential="aws").lower()
     team.admin.api.post(f"/projects/{team.name}/credentials/aws/share", {"projects": [other.name]})

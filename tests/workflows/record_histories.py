@@ -9,7 +9,15 @@ from pathlib import Path
 
 from boatyard import __version__
 from tests.clouds.eks.double import Double
-from tests.clouds.support import BUDGETS, backing_in, created, guard_every_node, guard_waived
+from tests.clouds.eks.private import Private
+from tests.clouds.support import (
+    BUDGETS,
+    backing_in,
+    created,
+    guard_every_node,
+    guard_waived,
+    start_apply,
+)
 from tests.support.addons import apply, blueprint
 from tests.support.approvals import approve, at_rule, set_rule, start
 from tests.support.autoscaling import autoscaled, ended
@@ -21,6 +29,8 @@ from tests.support.local import LocalCluster, deployment
 from tests.support.memory import MemoryCluster, lend_hosts
 from tests.support.receiver import SECRET, Receiver, store_credential
 from tests.support.rollouts import Rollout, fleet_of, switch
+from tests.support.settling import settle_a_surge
+from tests.support.sites import Site
 from tests.support.teams import Team
 from tests.support.waiting import until
 from tests.support.yard import Yard
@@ -76,10 +86,35 @@ def run_every_workflow(yard):
     rolled.apply()
     rolled.run("roll", "--replace", "--yes")
 
-    parked = MemoryCluster(yard, "parked", workers=0)
-    parked.apply()
+
+def leave_workflows_open(yard):
+    """As they are when a new version is installed: paused, at a gate, queued or at work."""
+    parked = MemoryCluster(yard, "parked", workers=0).set_up()
     yard.wait(parked.start("upgrade", "--to", "1.34", "--approval", "batch"), "awaiting-approval")
     parked.run("pause")
+
+    for name, first, *flags in (
+        ("upgrade", 1, "--to", "1.33.2"),
+        ("roll", 1, "--reboot"),
+        ("scale", 2, "workers", 0),
+    ):
+        cluster = MemoryCluster(yard, f"paused-{name}", workers=2).set_up()
+        operation = cluster.start_held(held := f"drain {cluster.worker(first)}", name, *flags)
+        cluster.run("pause")
+        cluster.world.clear(held)
+        yard.wait(operation, "paused")
+
+    busy = MemoryCluster(yard, "busy", workers=1).set_up()
+    upgrade = busy.start_held(f"drain {busy.worker(1)}", "upgrade", "--to", "1.33.2")
+    yard.waits_for(busy.start("drain", busy.worker(1), "--queue"), upgrade["workflowId"])
+
+    fleet_of(yard, "moored", 2)
+    flags = ("--to=1.33.2", "--selector=fleet=moored", "--approval=canary", "--soak=1s")
+    rollout = Rollout.start(yard, "winter", *flags)
+    rollout.wait("awaiting-approval")
+    rollout.run("pause")
+    rollout.run("approve")
+    rollout.wait("paused")
 
 
 def run_guarded_workflows(yard):
@@ -139,6 +174,33 @@ def run_workflows_on_lent_hosts(yard):
     cluster.run("delete", "--yes")
 
 
+def run_workflows_through_a_site(yard):
+    site = Site(yard)
+    cluster = MemoryCluster(yard, "remote", workers=1, site=site.name)
+    create = yard.waits_for(start_apply(cluster), "its site")
+    cluster.run("pause")
+    yard.wait(create, "paused")
+    cluster.run("resume")
+    with site.agent():
+        yard.wait(create, "succeeded")
+        drain = cluster.start_held(f"drain {cluster.worker(1)}", "drain", cluster.worker(1))
+    yard.waits_for(drain, "its site")
+    cluster.run("cancel")
+
+
+def run_bootstrap_workflows(yard, cloud):
+    with Private(yard, cloud) as private:
+        cloud.fail_next("add-pool", "No capacity")
+        create = private.start()
+        private.boot()
+        yard.wait(create, "failed")
+        create = private.start()
+        private.boot(2)
+        private.run_pod()
+        yard.wait(create, "succeeded")
+        private.cluster.run("delete", "--yes")
+
+
 def run_automatic_repair(yard):
     cluster = MemoryCluster(yard, "watched", workers=1, **healing("ask"))
     cluster.apply()
@@ -183,7 +245,6 @@ def run_rollout(yard):
     rollout.run("cancel")
 
 
-@contextlib.contextmanager
 def run_addon_workflows(yard):
     sound = {"name": "web", "manifests": [deployment("web", 1)]}
     stuck = {"name": "stuck", "manifests": [deployment("stuck", 1, node="none")], "timeout": "3s"}
@@ -208,6 +269,7 @@ def addon_histories(folder):
         embedded.run("down")
 
 
+@contextlib.contextmanager
 def double_in(folder):
     """Its control plane needs a supervisor, and so a stack of its own."""
     folder.mkdir()
@@ -247,6 +309,7 @@ def run_hosted_workflows(yard):
         cluster.pool("workers")["taints"] = [{"key": "dedicated", "effect": "NoExecute"}]
         cluster.apply("--yes")
         cluster.run("delete", "--yes")
+        run_bootstrap_workflows(yard, cloud)
 
 
 def main():
@@ -256,10 +319,13 @@ def main():
         run_guarded_workflows(yard)
         run_ruled_workflows(yard)
         run_workflows_on_lent_hosts(yard)
+        run_workflows_through_a_site(yard)
         run_automatic_repair(yard)
         run_autoscaling_workflows(yard)
         run_rollout(yard)
+        settle_a_surge(MemoryCluster(yard, "settled", workers=1).set_up())
         run_hosted_workflows(yard)
+        leave_workflows_open(yard)
         recorded = [*histories(yard), *addon_histories(yard.folder / "addons")]
     recorded.sort(key=lambda each: each.events[0].event_time.ToNanoseconds())
     target, seen = HISTORIES / __version__, Counter()

@@ -61,7 +61,7 @@ def test_snapshots_are_refused_while_a_worker_has_another_folder(yard, tmp_path)
         "BOATYARD_DATABASE_URL": yard.home.database_url,
         "BOATYARD_TASK_QUEUE": "idle",
     }
-    assert "another master key" in yard.run("worker", status=1, **elsewhere).stderr
+    assert "BOATYARD_MASTER_KEY is not set" in yard.run("worker", status=1, **elsewhere).stderr
     log = tmp_path / "worker.log"
     with process(
         [BOATYARD, "worker"], elsewhere | {"BOATYARD_MASTER_KEY": yard.home.master_key}, log

@@ -172,13 +172,14 @@ async def test_clusters_that_hang_take_no_place_from_the_rest(monkeypatch):
     monkeypatch.setattr(sweeps, "PLACE_SECONDS", 0.01)
     last, reached = 3 * sweeps.AT_ONCE, asyncio.Event()
 
-    async def visit(number):
-        if number == last:
+    async def visit(cluster):
+        if cluster.record.name == last:
             reached.set()
         await reached.wait()
 
+    records = (ClusterRecord.model_construct(name=n, project="default") for n in range(last + 1))
     async with asyncio.timeout(60):
-        await sweeps.visit_all(range(last + 1), visit)
+        await sweeps.visit_all([Managed(record, None, None) for record in records], visit)
 
 
 async def test_a_part_that_fails_keeps_its_alarms_and_becomes_one(monkeypatch):

@@ -5,6 +5,7 @@ import json
 
 import pytest
 from temporalio import workflow
+from temporalio.api.enums.v1 import EventType
 from temporalio.client import WorkflowHistory
 from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.worker import Replayer
@@ -38,6 +39,17 @@ async def test_a_stored_history_replays(path):
 
 def test_every_workflow_has_a_stored_history():
     assert BY_NAME.keys() == {path.name.partition(".")[0] for path in STORED}
+
+
+def test_some_stored_histories_end_while_paused():
+    def is_paused(history):
+        *_, last = (EventType.Name(event.event_type) for event in history.events)
+        heard = [e.workflow_execution_signaled_event_attributes.signal_name for e in history.events]
+        steered = [name for name in heard if name in ("pause", "resume")]
+        return steered[-1:] == ["pause"] and "WORKFLOW_EXECUTION" not in last
+
+    paused = {path.name.partition(".")[0] for path in STORED if is_paused(read(path))}
+    assert paused >= {"upgrade", "roll", "scale", "rollout"}
 
 
 async def test_replay_notices_a_history_that_the_code_would_not_make():

@@ -13,8 +13,8 @@ from boatyard.decide.addons.targeting import DEFAULT_GROUP
 from boatyard.errors import BadInput
 from boatyard.model.documents import Parcel
 from boatyard.spec import kinds, reader
+from boatyard.spec.files import MOST_BYTES
 from boatyard.spec.fleet import BundleSpec, FleetYaml, GitRepo, GitRepoSpec, Target
-from boatyard.spec.loader import MOST_BYTES
 from boatyard.spec.problems import Fault, SpecError
 from boatyard.spec.syntax import Unreadable
 

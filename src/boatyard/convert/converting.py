@@ -18,9 +18,10 @@ from boatyard.convert.rancher import aks, eks, gke, provisioning
 from boatyard.convert.reading import read
 from boatyard.convert.secrecy import blotted
 from boatyard.convert.writing import as_yaml
-from boatyard.errors import Refused
+from boatyard.errors import BadInput, Refused
 from boatyard.spec.kinds import as_data
-from boatyard.spec.problems import Fault, SpecError, nearest, quoted
+from boatyard.spec.problems import Fault, Invalid, SpecError, nearest, quoted
+from boatyard.spec.values import Version, valid_name
 
 CLUSTERS: dict[tuple[str, str], Callable[[Field, Inputs], Draft]] = {
     ("eksctl.io", "clusterconfig"): eksctl.convert,
@@ -59,6 +60,7 @@ class Conversion:
 def convert(paths: Sequence[str | Path], options: Options | None = None) -> Conversion:
     """Raises SpecError for faulty files, and Refused for a cluster that Boatyard cannot have."""
     options, ledger = options or Options(), Ledger()
+    _check(options)
     documents, faults = read(paths, options.variables, ledger)
     if faults:
         raise SpecError(_blotted(faults, ledger))
@@ -80,6 +82,19 @@ def convert(paths: Sequence[str | Path], options: Options | None = None) -> Conv
     if faults := _blotted(list(_strays(documents)), ledger):
         raise SpecError(faults)
     return Conversion([data for _, data in made.values()], _notes(ledger))
+
+
+def _check(options: Options) -> None:
+    """Or the files would be blamed."""
+    for flag, text, check in (
+        ("--kubernetes-version", options.version, Version.parse),
+        ("--project", options.project, valid_name),
+    ):
+        try:
+            if text:
+                check(text)
+        except Invalid as error:
+            raise BadInput(f"{flag}: {error}.") from None
 
 
 def _converted(document: Field, inputs: Inputs) -> dict[str, Any] | None:

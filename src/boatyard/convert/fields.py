@@ -13,6 +13,7 @@ from boatyard.convert.notes import Kind, Lacking, Note, Unconvertible
 from boatyard.manifests.scalars import meaning
 from boatyard.spec.document import Node, lossless_meaning
 from boatyard.spec.problems import Fault, KeyPath, Problem
+from boatyard.spec.syntax import invisible
 
 
 @dataclass
@@ -183,6 +184,8 @@ class Field:
     def wrong(self, message: str, advice: str) -> Unconvertible:
         if self.expression:
             advice = "Its value is needed to convert the class, so give the variable a default."
+        elif isinstance(self.value, str) and (unseen := invisible(self.value)):
+            message, advice = f"{message.removesuffix('.')}, and {unseen[0]}", unseen[1]
         return Unconvertible(self.fault(message, advice))
 
     def lacking(self, feature: str, advice: str) -> Lacking:

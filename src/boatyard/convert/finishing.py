@@ -19,7 +19,7 @@ VITAL_IN_CONFIG = (
     *("name", "region", "location", "project", "resourceGroup", "vpc", "network", "serviceCidr"),
     *("ipFamily", "customNetworking", "virtualNetwork", "subnet", "cni", "datastore", "kmsKey"),
     *("endpoint", "authorizedNetworks", "authorizedIpRanges", "privateCluster", "privateNodes"),
-    *("privateEndpoint", "networkPlugin"),
+    *("privateEndpoint", "networkPlugin", "podCidr", "outboundType", "autoMode"),
 )
 """Without one of these it would be another cluster, or one that is open to more people."""
 VITAL_IN_MACHINE = (

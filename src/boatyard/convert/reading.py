@@ -11,10 +11,10 @@ from boatyard.convert.notes import Kind, Note
 from boatyard.convert.secrecy import SECRET_VARIABLE, SHORTEST_KNOWN
 from boatyard.convert.substitution import Substitution
 from boatyard.spec.document import Node
-from boatyard.spec.loader import MOST_BYTES, _Loader
+from boatyard.spec.files import File, files
 from boatyard.spec.problems import Fault, Problem
 from boatyard.spec.reader import documents
-from boatyard.spec.syntax import Unreadable
+from boatyard.spec.syntax import Unreadable, invisible
 
 _GROUP = r"""(?i)apiVersion["']?\s*:\s*["']?\s*"""
 CLUSTER_API = re.compile(rf"{_GROUP}[\w.]*cluster\.x-k8s\.io/")
@@ -30,34 +30,21 @@ CLUSTERCTL_DEFAULTS = {
 }
 
 
-class _Files(_Loader):
-    def __init__(self) -> None:
-        super().__init__(None)
-        self.contents: list[tuple[str, bytes | str]] = []
-
-    def add_data(self, data: bytes | str, name: str) -> None:
-        if len(data) > MOST_BYTES:
-            super().add_data(data, name)
-        else:
-            self.contents.append((name, data))
-
-
 def read(
     paths: Sequence[str | Path], variables: Mapping[str, str] | None, ledger: Ledger
 ) -> tuple[list[Field], list[Fault]]:
     """With no `variables`, nothing is substituted."""
-    files = _Files()
-    for path in paths:
-        files.add_path(path)
-    faults, found = files.faults, list[Field]()
-    pieces = [_pieces(data) for _, data in files.contents]
+    given, found = list(files(paths)), list[Field]()
+    faults = [each for each in given if isinstance(each, Fault)]
+    contents = [each for each in given if isinstance(each, File)]
+    pieces = [_pieces(data) for _, data in contents]
     # Other tools' files have `${` of their own, in scripts and for Elemental.
     are_templates = any(
         CLUSTER_API.search(each) and not OTHER_TOOLS.search(each)
         for all_ in pieces
         for each in all_
     )
-    for (name, data), parts in zip(files.contents, pieces, strict=True):
+    for (name, data), parts in zip(contents, pieces, strict=True):
         try:
             if are_templates and parts and variables is not None:
                 data, unset = _filled(name, parts, variables, ledger)
@@ -69,10 +56,20 @@ def read(
                 found += [ledger.add(each, name) for each in _objects(document.root)]
         except Unreadable as error:
             faults.append(Fault(name, error.line, error.problem))
+    faults += [fault for each in found for fault in _unseen_in_keys(each)]
     if not found and not faults:
         problem = Problem((), "there are no documents.", "Name a file that describes a cluster.")
-        faults.append(Fault(", ".join(name for name, _ in files.contents), None, problem))
+        faults.append(Fault(", ".join(name for name, _ in contents), None, problem))
     return found, faults
+
+
+def _unseen_in_keys(field: Field) -> Iterator[Fault]:
+    """Such a key would be listed as unknown, under what looks like its right name."""
+    key = field.path[-1] if field.path else None
+    if isinstance(key, str) and (said := invisible(key)):
+        yield field.fault(*said)
+    for child in field.children:
+        yield from _unseen_in_keys(child)
 
 
 def _pieces(data: bytes | str) -> list[str]:

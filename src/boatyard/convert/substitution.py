@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from boatyard.spec.loader import MOST_BYTES
+from boatyard.spec.files import MOST_BYTES
 from boatyard.spec.syntax import Unreadable
 
 DEEPEST = 16

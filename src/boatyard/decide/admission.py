@@ -45,7 +45,7 @@ def obstacle(
 
 def is_waited_for(obstacle: OperationRecord) -> bool:
     """Nobody can foresee what Boatyard starts by itself, so none of that refuses a person."""
-    is_automatic = obstacle.kind in (Kind.AUTOSCALE, Kind.SNAPSHOT)
+    is_automatic = obstacle.kind in (Kind.AUTOSCALE, Kind.SNAPSHOT, Kind.SETTLE)
     is_unasked = "referral" in obstacle.arguments or "automatic" in obstacle.arguments
     return (is_automatic or is_unasked) and obstacle.state is State.RUNNING
 

@@ -57,12 +57,13 @@ def batches(
     ordered = sorted(due, key=lambda n: (group(n)[0], zone_of(n) in late, group(n), n.name in last))
     out, alone = [node.name for node in peers if is_out(node)], canary or lone_first
     for _, members in groupby(ordered, group):
-        left = list(members)
-        while left:
-            spent = 0 if is_out(left[0]) else min(len(out), stride.unavailable)
+        alike, taken = list(members), 0
+        while taken < len(alike):
+            spent = 0 if is_out(alike[taken]) else min(len(out), stride.unavailable)
             room = stride.surge + stride.unavailable - spent
             count = 1 if alone else min(max(room, 1), LARGEST_BATCH)
-            batch, left = Batch(left[:count], canary, () if room else out), left[count:]
+            batch = Batch(alike[taken : taken + count], canary, () if room else out)
+            taken += count
             yield batch
             canary = alone = False
             if replacing:

@@ -67,13 +67,13 @@ def stranded(before: Sequence[Node], after: Sequence[Node]) -> Iterator[Finding]
     if strays := [
         f"{node.name} ({runs})"
         for node in after
-        if (runs := versions.version_of(node)) and target.minor - runs.minor > versions.MOST_SKEW
+        if (runs := versions.version_of(node)) and versions.is_stranded(runs, target)
     ]:
         yield Finding(
             id="kubelet-skew",
             evidence=f"Paused or held, and too old for a {target} control plane: "
             f"{listing(strays)}.",
-            remedy=f"Nodes may be {versions.MOST_SKEW} minors older. Release them, or aim lower.",
+            remedy=f"{versions.SKEW_RULE} Release them, or aim lower.",
         )
 
 

@@ -1,5 +1,7 @@
 """How machines are named, and how their records combine with what the cluster reports."""
 
+import hashlib
+import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 
@@ -8,10 +10,13 @@ from boatyard.spec import Role
 
 # A node's name is also a label value, of at most 63 characters.
 LONGEST_PREFIX = 56
+TAG_LENGTH = 12
 
 
 def ordinal(name: str) -> int:
-    return int(name.rpartition("-")[2])
+    """An adopted node keeps its name, which may end in anything."""
+    last = name.rpartition("-")[2]
+    return int(last) if last.isdecimal() else 0
 
 
 def fresh_names(cluster: str, pool: str, ever: Iterable[Machine]) -> Iterator[str]:
@@ -19,6 +24,16 @@ def fresh_names(cluster: str, pool: str, ever: Iterable[Machine]) -> Iterator[st
     stem = cluster[: LONGEST_PREFIX - len(pool) - 1].rstrip("-") + f"-{pool}"
     last = max((ordinal(m.name) for m in ever if m.name.rpartition("-")[0] == stem), default=0)
     return (f"{stem}-{number}" for number in count(last + 1))
+
+
+def machine_id(cluster_uid: str, name: str, operation_uid: str) -> str:
+    """It ends in the tag of its name, by which a machine is known even if its record is lost."""
+    own = str(uuid.uuid5(uuid.UUID(operation_uid), name))
+    return own[:-TAG_LENGTH] + name_tag(cluster_uid, name)
+
+
+def name_tag(cluster_uid: str, name: str) -> str:
+    return hashlib.sha256(f"{cluster_uid}/{name}".encode()).hexdigest()[:TAG_LENGTH]
 
 
 def free_slots(pool: str, ever: Iterable[Machine]) -> Iterator[int]:
@@ -64,8 +79,11 @@ def has_joined(role: Role, machines: Iterable[Machine]) -> bool:
 
 def precedes_the_api(machine: Machine, machines: Sequence[Machine]) -> bool:
     """A first node with etcd alone has nowhere to register until a control-plane node joins it."""
-    alone = Role.ETCD in machine.roles and Role.CONTROL_PLANE not in machine.roles
-    return alone and not has_joined(Role.CONTROL_PLANE, machines)
+    return has_etcd_alone(machine) and not has_joined(Role.CONTROL_PLANE, machines)
+
+
+def has_etcd_alone(machine: Machine) -> bool:
+    return Role.ETCD in machine.roles and Role.CONTROL_PLANE not in machine.roles
 
 
 def _problem(instance: Instance | None, reported: str | None) -> str | None:

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
+from boatyard.decide.sites.manifest import is_agent
 from boatyard.errors import listing
-from boatyard.model.pods import Fate, Pod, Verdict
+from boatyard.model.pods import Fate, Pod, PodVerdict
 from boatyard.spec import DrainPolicy, Taint
 from boatyard.spec.draining import DrainAction, DrainRule
 from boatyard.spec.labels import matches
@@ -14,9 +15,9 @@ DAEMON_SET = "apps/v1/DaemonSet"
 LONGEST_WORK = timedelta(hours=24)
 
 
-def judge(pod: Pod, policy: DrainPolicy, now: datetime) -> Verdict:
+def judge(pod: Pod, policy: DrainPolicy, now: datetime) -> PodVerdict:
     fate, why = _fate(pod, policy, now)
-    return Verdict(pod=str(pod), fate=fate, why=why, owner=pod.owner)
+    return PodVerdict(pod=str(pod), fate=fate, why=why, owner=pod.owner)
 
 
 def rule_for(pod: Pod, policy: DrainPolicy) -> DrainRule | None:
@@ -40,7 +41,7 @@ def time_allowed(pod: Pod, policy: DrainPolicy) -> timedelta:
     return rule.timeout or (LONGEST_WORK if rule.action is DrainAction.WAIT else policy.timeout)
 
 
-def refusal(node: str, verdicts: list[Verdict]) -> str | None:
+def refusal(node: str, verdicts: list[PodVerdict]) -> str | None:
     """One refused pod stops the whole drain, before any eviction."""
     refused = [f"{v.pod} {v.why}" for v in verdicts if v.fate is Fate.REFUSE]
     return f"Cannot drain {node}: {listing(refused, separator='; ')}." if refused else None
@@ -65,6 +66,8 @@ def selects(selector: Mapping[str, Any] | None, labels: Mapping[str, str]) -> bo
 def _fate(pod: Pod, policy: DrainPolicy, now: datetime) -> tuple[Fate, str]:
     if not matches(policy.pod_selector or "", pod.labels):
         return Fate.LEAVE, "does not match the pod selector"
+    if is_agent(pod.namespace, pod.labels):
+        return Fate.LEAVE, "is the agent through which Boatyard reaches the cluster"
     rule = rule_for(pod, policy)
     if rule and rule.action is DrainAction.SKIP:
         return Fate.LEAVE, "is skipped by a rule"

@@ -116,7 +116,9 @@ def _outline(snapshot: Snapshot, nodes: Sequence[Node]) -> Iterator[str]:
         "lost. The contents of volumes stay as they are."
     )
     ours, then = [node.name for node in nodes if node.machine], snapshot.origin.nodes
-    if added := [name for name in ours if name not in then]:
+    if snapshot.on_host:
+        yield "It does not say which version and nodes it had, so neither is checked."
+    elif added := [name for name in ours if name not in then]:
         yield f"Nodes added since, which register again without their pods: {listing(added)}."
     if gone := [name for name in then if name not in ours]:
         yield f"Nodes removed since, which are dropped again: {listing(gone)}."

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from boatyard.decide import versions
 from boatyard.decide.pace import Pace
 from boatyard.decide.roles import controls
-from boatyard.decide.versions import MOST_SKEW
 from boatyard.spec import ClusterSpec, Pool, Problem
 from boatyard.spec.problems import KeyPath
 from boatyard.spec.rollout import Strategy
@@ -26,7 +26,8 @@ def problems(spec: ClusterSpec, *, hosted: bool) -> Iterator[Problem]:
         if controls(pool):
             yield from _control_problems(pool, places[pool.name])
         elif pool.version and spec.version:
-            yield from held_version_problems(pool, spec.version, MOST_SKEW, places[pool.name])
+            most_skew = versions.most_skew(Version.parse(pool.version))
+            yield from held_version_problems(pool, spec.version, most_skew, places[pool.name])
 
 
 def held_version_problems(

@@ -9,6 +9,7 @@ from boatyard.model.views import SupportView
 ASKED_EVERY = timedelta(hours=6)
 # From kubernetes.io/releases. A minor that is missing here shows as unknown.
 END_OF_LIFE = {
+    "1.23": date(2023, 2, 28),
     "1.24": date(2023, 7, 28),
     "1.25": date(2023, 10, 28),
     "1.26": date(2024, 2, 28),

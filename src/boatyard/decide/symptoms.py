@@ -88,6 +88,11 @@ class Symptoms:
 
     def _outage(self) -> Alarm:
         """One alarm, since to us a cut cable looks like the death of every node."""
+        if why := self.checkup.site_outage:
+            self._undecided |= {UNREACHABLE, QUORUM_LOST}
+            text = f"{why} Nothing is known of the nodes, and none is repaired."
+            alarm = self._alarm("site-offline", ERROR, text)
+            return alarm.model_copy(update={"next": f"boatyard site list -p {self.record.project}"})
         members = self.state.members
         off = [node.name for node in self.state.nodes if node.controls and node.powered is False]
         words = ["machine start", off[0]] if off else ["status"]

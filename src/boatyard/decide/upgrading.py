@@ -69,7 +69,7 @@ def _due(rollout: Rollout, pool: Pool, hop: Version, following: Version | None) 
 
     def can_wait(node: Node) -> bool:
         runs = versions.version_of(node)
-        within_skew = following and runs and following.minor - runs.minor <= versions.MOST_SKEW
+        within_skew = following and runs and not versions.is_stranded(runs, following)
         return bool(within_skew and _why_replaced(node, pool, rollout.pace))
 
     goal = holds.goal(pool, hop)

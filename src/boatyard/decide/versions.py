@@ -7,8 +7,16 @@ from boatyard.model.plan import Finding, Severity
 from boatyard.model.state import Membership, Node
 from boatyard.spec.values import Version
 
-# How many minors a kubelet may be older than its API server.
-MOST_SKEW = 3
+SKEW_RULE = "Nodes may be 3 minors older, or 2 if they are before 1.25."
+
+
+def most_skew(kubelet: Version) -> int:
+    """How many minors it may be older than its API server."""
+    return 3 if kubelet.series >= (1, 25) else 2
+
+
+def is_stranded(kubelet: Version, server: Version) -> bool:
+    return server.minor - kubelet.minor > most_skew(kubelet)
 
 
 def version_of(node: Node) -> Version | None:
@@ -118,15 +126,15 @@ def outsider_findings(
 ) -> Iterator[Finding]:
     """Of the nodes that Boatyard did not make, which an upgrade of `nodes` leaves as they are."""
     behind = {n.name: runs for n in outsiders if (runs := version_of(n)) and runs < target}
-    stranded = [name for name, runs in behind.items() if target.minor - runs.minor > MOST_SKEW]
+    stranded = [name for name, runs in behind.items() if is_stranded(runs, target)]
     # Once the control plane has moved, refusing the rest would mend nothing.
     if stranded and any(runs.series < target.series for runs in control_versions(nodes)):
         yield Finding(
             id="kubelet-skew",
             evidence=f"Too old for a {target} control plane, and not Boatyard's to upgrade: "
             f"{listing(f'{name} ({behind[name]})' for name in stranded)}.",
-            remedy=f"Nodes may be {MOST_SKEW} minors older. Upgrade in smaller steps and replace "
-            "these on the way, or remove them with `kubectl delete node`.",
+            remedy=f"{SKEW_RULE} Upgrade in smaller steps and replace these on the way, "
+            "or remove them with `kubectl delete node`.",
         )
     elif behind:
         yield Finding(

@@ -10,7 +10,7 @@ from typing import Any
 from boatyard.hosted.site import Site
 from boatyard.model.live import KubeAccess
 from boatyard.model.records import ClusterRecord
-from boatyard.ports import Kubeconfig
+from boatyard.ports import Kubeconfig, Route
 from boatyard.transport.kube import api
 
 EXEC_API = "client.authentication.k8s.io/v1"
@@ -30,7 +30,7 @@ _kept: dict[str, _Kept] = {}
 
 @contextlib.asynccontextmanager
 async def connect(
-    site: Site[Any, Any, Any], ask: Callable[[], Awaitable[KubeAccess]]
+    site: Site[Any, Any, Any], ask: Callable[[], Awaitable[KubeAccess]], route: Route | None
 ) -> AsyncIterator[api.KubernetesApi]:
     basis = (site.credential, site.spec.config)
 
@@ -51,7 +51,7 @@ async def connect(
     fresh = kept and kept.basis == basis and datetime.now(UTC) < kept.until
     access = kept.access if kept and fresh else await renewed()
     try:
-        async with api.connect(_kubeconfig(site.name, access, _proof(access))) as connection:
+        async with api.connect(_kubeconfig(site.name, access, _proof(access)), route) as connection:
             connection.kube.renew_token = renew_token
             yield connection
     except Exception:

@@ -63,7 +63,7 @@ class Account(Generic[K]):
         return text
 
     async def _call(self, call: Callable[[], R], *, changes: bool) -> R:
-        interval, tries = 1 / _pace(), 0
+        interval, tries = 1 / chosen_pace(), 0
         while True:
             await self._take_turn(interval)
             if changes:
@@ -104,7 +104,7 @@ class Account(Generic[K]):
         raise error from None
 
 
-def _pace() -> int:
+def chosen_pace() -> int:
     text = os.environ.get(PACE_SETTING, "").strip() or str(USUAL_PACE)
     if not text.isdecimal() or not int(text):
         raise BadInput(f"{PACE_SETTING} is '{text}'. Set it to a whole number above 0.")

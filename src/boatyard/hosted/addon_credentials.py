@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 from pydantic import AfterValidator, SecretStr, field_validator, model_validator
 
 from boatyard.errors import BadInput
-from boatyard.hosted.credential import Identity
+from boatyard.hosted.credential import Credential, Identity
 from boatyard.hosted.web_credentials import WebCredential
 from boatyard.spec.problems import Invalid
 from boatyard.spec.sources import as_url, repository_url
@@ -26,8 +26,9 @@ class RepositoryCredential(WebCredential):
     url: Annotated[str, AfterValidator(repository_url)]
     """It is sent only to this address and to the paths below it."""
     username: str | None = None
+    """For HTTPS and OCI, with `password`."""
     password: SecretStr | None = None
-    """Or an access token."""
+    """That account's password, or an access token."""
     ssh_key: SecretStr | None = None
     """A private key with no passphrase."""
     known_hosts: str | None = None
@@ -59,13 +60,14 @@ class RepositoryCredential(WebCredential):
         yield from filter(None, [self.basic, *super().secrets()])
 
 
-class ValuesCredential(WebCredential):
+class ValuesCredential(Credential):
     """Helm values that are secret."""
 
     type_name: ClassVar[str] = "values"
+    offline: ClassVar[bool] = True
 
     values: SecretStr
-    """As YAML text."""
+    """Helm values, as YAML text."""
 
     @field_validator("values")
     @classmethod
@@ -88,12 +90,14 @@ class ValuesCredential(WebCredential):
         return Identity(account="", principal="values for add-ons")
 
 
-class GitWebhookCredential(WebCredential):
+class GitWebhookCredential(Credential):
     """What a git server proves itself with when it reports a push."""
 
     type_name: ClassVar[str] = "git-webhook"
+    offline: ClassVar[bool] = True
 
     secret: SecretStr
+    """At least 16 characters, which the git server is given too."""
 
     @field_validator("secret")
     @classmethod

@@ -167,7 +167,7 @@ class Cloud(Provider):
             yield connection
 
     def reach(self, site: AnySite) -> contextlib.AbstractAsyncContextManager[api.KubernetesApi]:
-        return access.connect(site, self._asker(site))
+        return access.connect(site, self._asker(site), self.environment.route(site.document))
 
     def _asker(self, site: AnySite) -> Callable[[], Awaitable[KubeAccess]]:
         return lambda: self.ask(site, self.hosted.access(site))

@@ -1,14 +1,15 @@
 """What opens an account."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
-from pydantic import ConfigDict, SecretStr
+from pydantic import ConfigDict, PrivateAttr, SecretStr
 
 from boatyard.errors import BoatyardError
-from boatyard.spec.values import Section
+from boatyard.ports import Route
+from boatyard.spec.values import Name, Section
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +44,10 @@ class Credential(Section):
         """An error of the SDK as Throttled, Busy, Passing or permanent. None for any other."""
         return None
 
+    def routed(self, to_site: Callable[[str], Route], usual: Route | None = None) -> Self:
+        """As it is to be used, given its owner's sites and the way to the cluster in hand."""
+        return self
+
     @property
     def exposure(self) -> str | None:
         """How whoever may use it can read its secrets, if so. Sharing it then takes consent."""
@@ -51,3 +56,21 @@ class Credential(Section):
     def secrets(self) -> Iterator[str]:
         """What is blotted out of any error, should a cloud quote it."""
         return (value.get_secret_value() for _, value in self if isinstance(value, SecretStr))
+
+
+class OnPremises(Credential):
+    """Of an API that may stand in a private network. Every connection to it must take `route`."""
+
+    site: Name | None = None
+    """The site whose agent leads to it. By default, that of each cluster that uses it, if any."""
+
+    _route: Route | None = PrivateAttr(None)
+
+    @property
+    def route(self) -> Route | None:
+        return self._route
+
+    def routed(self, to_site: Callable[[str], Route], usual: Route | None = None) -> Self:
+        led = self.model_copy()
+        led._route = to_site(self.site) if self.site else usual
+        return led

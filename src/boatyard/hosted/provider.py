@@ -14,6 +14,7 @@ from boatyard.model.cloud import Change, Cost, Holding, Verb
 from boatyard.model.live import Found, KubeAccess, LiveCluster, Survey
 from boatyard.model.plan import Finding
 from boatyard.model.profile import Profile
+from boatyard.model.sites import BootstrapNode
 from boatyard.model.state import Node
 from boatyard.spec import Pool, Problem
 from boatyard.spec.blueprint import AddOn
@@ -131,6 +132,23 @@ class HostedProvider(ABC, Generic[C, PC, K]):
     def access_remedy(self, site: Site[C, PC, K], live: LiveCluster) -> str:
         """What to do when the Kubernetes API cannot be reached, or refuses the credential."""
         return "Give the credential access to the cluster's Kubernetes API."
+
+    def needs_bootstrap_node(self, design: Design[C, PC]) -> bool:
+        """Whether only a machine in its network can reach it. If so, write the next three too."""
+        return False
+
+    async def start_bootstrap_node(
+        self, site: Site[C, PC, K], live: LiveCluster, node: BootstrapNode
+    ) -> None:
+        """Where it reaches the Kubernetes API and the outside. Called twice, it makes one."""
+        raise NotImplementedError
+
+    async def has_bootstrap_node(self, site: Site[C, PC, K], key: str) -> bool:
+        raise NotImplementedError
+
+    async def end_bootstrap_node(self, site: Site[C, PC, K], key: str) -> str | None:
+        """Asked until it returns None in place of what is still awaited."""
+        raise NotImplementedError
 
     def who_rolls(self, node: Node) -> str | None:
         """Who replaces a node that is in no pool. Boatyard knows Karpenter's by itself."""

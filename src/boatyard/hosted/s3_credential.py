@@ -19,11 +19,15 @@ class S3Credential(WebCredential):
     endpoint_fields: ClassVar[tuple[str, ...]] = ("endpoint", "ca_certificate")
 
     access_key_id: str
+    """The id of an access key. The worker's own AWS identity is never used."""
     secret_access_key: SecretStr
+    """The secret of that key."""
     session_token: SecretStr | None = None
+    """For temporary keys, which Boatyard cannot renew."""
     endpoint: Url | None = None
     """Such as https://minio.example.com:9000. By default, Amazon's."""
     region: str = "us-east-1"
+    """The bucket's, for which requests are signed."""
     virtual_hosted: bool = False
     """Put the bucket in the endpoint's host name, and not in its path."""
 

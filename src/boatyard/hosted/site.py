@@ -20,14 +20,14 @@ class ClusterConfig(Section):
     """The base of a provider's `spec.config`. A field that is None is left as the cloud has it."""
 
     name: Annotated[str | None, Form(label="Name in the cloud")] = None
-    """Its name in the cloud. By default, `metadata.name`."""
+    """Its name in the cloud. By default, `metadata.name`. Cannot change later."""
 
 
 class PoolConfig(Section):
     """The base of a provider's `spec.pools[].config`."""
 
     name: Annotated[str | None, Form(label="Name in the cloud")] = None
-    """Its name in the cloud. By default, the pool's."""
+    """Its name in the cloud. By default, the pool's. Cannot change later."""
 
 
 C = TypeVar("C", bound=ClusterConfig)

@@ -42,13 +42,15 @@ class HttpCredential(WebCredential):
     endpoint_fields: ClassVar[tuple[str, ...]] = ("url", "ca_certificate")
 
     url: Url
-    """It is sent only to this address and to the paths below it."""
+    """It is sent only to this scheme, host and port, and to the paths below this one."""
     token: SecretStr | None = None
     """Sent as a bearer token, unless `header` is given."""
     header: Annotated[str, AfterValidator(header_name)] | None = None
     """The header whose whole value the token is, such as X-Api-Key."""
     username: str | None = None
+    """For basic authentication, in place of a token."""
     password: SecretStr | None = None
+    """That account's password."""
 
     @field_validator("token")
     @classmethod

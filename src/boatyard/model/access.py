@@ -65,7 +65,7 @@ class Caller(Model):
             )
 
 
-class Member(Model):
+class ProjectMember(Model):
     subject: str
     """A person's name as they sign in, or `group:NAME`."""
     roles: list[ProjectRole]

@@ -41,9 +41,9 @@ class Bundle(Model):
     """The spec, unparsed, so that the data stays readable whatever becomes of the spec's model."""
     secrets: dict[str, str] = Field(default_factory=dict, repr=False)
     """The cluster's, by their names in the store. The recovery key is one of them."""
-    machines: list[Machine] = Field(default_factory=list)
+    machines: list[Machine] = Field(default_factory=list, fail_fast=True)
     """All that the cluster has had, so that no name is used twice."""
-    claims: list[Claim] = Field(default_factory=list)
+    claims: list[Claim] = Field(default_factory=list, fail_fast=True)
 
 
 class StoredFile(Model):

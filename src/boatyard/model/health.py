@@ -9,7 +9,8 @@ from pydantic import Field
 from boatyard.model.base import Model
 from boatyard.model.live import LiveCluster
 from boatyard.model.records import ClusterRecord, OperationRecord
-from boatyard.model.state import ClusterState
+from boatyard.model.state import ClusterState, Member
+from boatyard.model.views import NodeView, PoolView
 from boatyard.spec.health import AlarmSeverity
 
 __all__ = ["Alarm", "AlarmSeverity", "Certificates", "Checkup", "Health", "Standing"]
@@ -56,6 +57,19 @@ class CloudSupport(Model):
     read_at: datetime
 
 
+class Sighting(Model):
+    """The part of a status that comes from the cluster itself."""
+
+    revision: int
+    """Of the spec that its pools were compared with."""
+    version: str | None
+    problem: str | None
+    reachable: bool
+    nodes: list[NodeView]
+    pools: list[PoolView]
+    etcd: list[Member]
+
+
 class Health(Model):
     checked_at: datetime | None = None
     interval: timedelta | None = None
@@ -63,6 +77,8 @@ class Health(Model):
     alarms: list[Standing] = Field(default_factory=list)
     certificates: Certificates | None = None
     support: CloudSupport | None = None
+    sighting: Sighting | None = None
+    """So that a long list need not look at every cluster again."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,3 +93,4 @@ class Checkup:
     """What its cloud says, if it is hosted and the cloud answered."""
     operations: Sequence[OperationRecord] = ()
     """Those that are open, and those that ended during the look."""
+    site_outage: str | None = None

@@ -44,7 +44,7 @@ class Fate(StrEnum):
     REFUSE = "refuse"
 
 
-class Verdict(Model):
+class PodVerdict(Model):
     pod: str
     fate: Fate
     why: str = ""

@@ -91,6 +91,8 @@ class Ticket(Model):
 class Opened(Ticket):
     gate: Gate | None = None
     """A rule's, which stands before all else."""
+    is_crowded: bool = Field(False, exclude_if=lambda is_so: not is_so)
+    """It must wait for its turn among many."""
 
 
 class Carried(Model):

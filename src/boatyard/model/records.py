@@ -59,6 +59,8 @@ class Ledger(Model):
     """The cloud's id for a cluster that was imported, and so carries no tag of ours."""
     holdings: list[Holding] = Field(default_factory=list)
     """What the import found, and what we may do with each."""
+    restored_at: datetime | None = None
+    """Of any cluster: Boatyard was restored then, and has yet to catch up with this one."""
 
     def awaiting(self, paths: list[str], before: Cluster) -> Self:
         """Once a spec has changed at these paths."""
@@ -145,6 +147,10 @@ class Cordon(Model):
     """We went on to change the node, so it is given back only once it is healthy."""
 
 
+ON_HOST = "host://"
+"""With a node and a path, the location of a snapshot that the distribution took itself."""
+
+
 class Snapshot(Model):
     name: str
     location: str
@@ -165,6 +171,12 @@ class Snapshot(Model):
     prune_failure: str | None = None
     origin: Origin = Origin()
 
+    @property
+    def on_host(self) -> tuple[str, str] | None:
+        """Its node and its path, unless it is an archive of ours."""
+        node, slash, path = self.location.removeprefix(ON_HOST).partition("/")
+        return (node, slash + path) if self.location.startswith(ON_HOST) else None
+
 
 class Process(Model):
     """A running API server or worker."""
@@ -172,6 +184,8 @@ class Process(Model):
     role: str
     host: str
     home_id: str
+    master_key: str | None = None
+    """The id of the newest that it has."""
 
 
 class CredentialRecord(Author):

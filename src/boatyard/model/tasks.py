@@ -41,6 +41,8 @@ class Task(Model):
     waiting_for: str | None = None
     clocks: dict[str, float] = Field(default_factory=dict)
     """For a wait in parts, the value of `waited` at which each part began."""
+    resumes: str | None = Field(None, exclude_if=lambda token: token is None)
+    """The token of the activity that the loss of a site interrupted, and that this one repeats."""
 
 
 class Waiting(Model):

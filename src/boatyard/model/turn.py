@@ -37,6 +37,8 @@ class Bearing(Turn):
     trial: Trial | None = None
     consent: Consent | None = None
     delivers: bool = False
+    bootstraps: bool = Field(False, exclude_if=lambda does: not does)
+    """The cluster stands, and only a bootstrap node can lead to it."""
     told: list[str] = Field(default_factory=list)
     """Lines for the operation's events."""
 

@@ -14,10 +14,11 @@ from boatyard.model.demands import Demand
 from boatyard.model.gates import Decision
 from boatyard.model.moves import Move
 from boatyard.model.plan import Action, Difference, Finding, Gate
-from boatyard.model.pods import Verdict
+from boatyard.model.pods import PodVerdict
 from boatyard.model.progress import Event, NodeProgress, State
 from boatyard.model.records import AuditEntry
 from boatyard.model.requests import Kind
+from boatyard.model.sites import Presence
 from boatyard.model.state import Member, Membership
 from boatyard.model.timings import Estimate
 from boatyard.spec import Autoscaling, Role
@@ -160,7 +161,10 @@ class StatusView(Model):
     project: str
     labels: dict[str, str] = Field(default_factory=dict)
     provider: str
+    site: Presence | None = None
     phase: str
+    seen_at: datetime | None = Field(default=None, exclude_if=lambda moment: moment is None)
+    """In a long list, the time of the health check that the phase, nodes and pools are from."""
     version: str | None
     end_of_support: SupportView | None = None
     """Of the minor of `version`. None if it is unknown."""
@@ -240,7 +244,7 @@ class PlanView(Model):
     steps: list[StepView] = Field(default_factory=list)
     nodes: list[str] = Field(default_factory=list)
     """Those that a drain takes."""
-    pods: list[Verdict] = Field(default_factory=list)
+    pods: list[PodVerdict] = Field(default_factory=list)
     findings: list[Finding] = Field(default_factory=list)
     drift: list[Difference] = Field(default_factory=list)
     moves: list[MoveView] = Field(default_factory=list)

@@ -10,6 +10,7 @@ from boatyard.ports.driver import Demand, MachineDriver
 from boatyard.ports.environment import Budgets, Claims, Credentials, Environment, Machines, Secrets
 from boatyard.ports.host import Host, Output
 from boatyard.ports.provider import Ability, Capabilities, Provider
+from boatyard.ports.route import Route, RouteFailed
 from boatyard.ports.streams import SnapshotStore, Stream
 from boatyard.ports.upkeep import EtcdSpace, Rescue, Upkeep
 from boatyard.ports.watching import Drainer, Watcher
@@ -33,6 +34,8 @@ __all__ = [
     "Output",
     "Provider",
     "Rescue",
+    "Route",
+    "RouteFailed",
     "Secrets",
     "SnapshotStore",
     "Stream",

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from boatyard.model.actions import JobOrder, JobState
 from boatyard.model.evidence import Evidence, Inquiry
 from boatyard.model.gates import Application
-from boatyard.model.pods import Verdict
+from boatyard.model.pods import PodVerdict
 from boatyard.model.state import Node
 from boatyard.model.workloads import Workloads
 from boatyard.ports.watching import Drainer, Watcher
@@ -44,7 +44,7 @@ class ClusterApi(Protocol):
 
     async def configure(self, node: Node, pool: Pool) -> None: ...
 
-    async def judge_pods(self, node: Node, policy: DrainPolicy) -> list[Verdict]: ...
+    async def judge_pods(self, node: Node, policy: DrainPolicy) -> list[PodVerdict]: ...
 
     async def drain(
         self, node: Node, policy: DrainPolicy, watcher: Drainer, taints: Sequence[Taint] = ()

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from boatyard.errors import Refused
 from boatyard.model.bootstrap import Bootstrap
 from boatyard.model.plan import Finding
-from boatyard.model.records import ClusterRecord
+from boatyard.model.records import ClusterRecord, Snapshot
 from boatyard.model.returning import StoredObject
 from boatyard.model.shipped import Footing
 from boatyard.model.state import Machine
@@ -76,6 +76,14 @@ class Distribution(Provider):
     async def has_begun(self, cluster: ClusterRecord) -> bool:
         """Whether `objections` hold already, though no node has yet been started to the end."""
         return False
+
+    async def disown(self, cluster: ClusterRecord) -> bool:
+        """Leave word in the cluster that it is released. False if none could be left."""
+        return False
+
+    async def own_snapshots(self, cluster: ClusterRecord) -> Mapping[str, Sequence[Snapshot]]:
+        """Those that the distribution took by itself, for each node that answers."""
+        return {}
 
     async def inspect(self, cluster: ClusterRecord, pool: Pool, host: Host) -> list[Finding]:
         """What would keep a host that exists already from joining the pool. Changes nothing."""

@@ -1,6 +1,6 @@
 """What Boatyard lends to every adapter."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Protocol
@@ -10,7 +10,9 @@ from boatyard.model.claims import Claim, HeldClaim
 from boatyard.model.records import ClusterRecord, CredentialRecord
 from boatyard.model.state import Instance, Machine
 from boatyard.ports.host import Host
+from boatyard.ports.route import Route
 from boatyard.ports.watching import Watcher
+from boatyard.spec import Cluster
 
 
 class Secrets(Protocol):
@@ -86,5 +88,12 @@ class Environment:
     budgets: Budgets
     machines: Machines
     claims: Claims
+    routes: Callable[[str, str], Route]
+    """By project and site."""
     watcher: Watcher | None = None
     """Of the activity that this was made for, if any."""
+
+    def route(self, cluster: Cluster) -> Route | None:
+        """Every connection to the cluster must take it. With none, they are direct."""
+        site = cluster.spec.site
+        return self.routes(cluster.metadata.project, site) if site else None

@@ -78,6 +78,10 @@ class Provider(ABC):
     async def observe(self, cluster: ClusterRecord) -> ClusterState:
         """Never raises for a cluster that does not answer: the state says so."""
 
+    async def require_owned(self, cluster: ClusterRecord) -> None:
+        """Refuse if the cluster itself says that another installation has taken it over."""
+        return
+
     async def certificates(self, cluster: ClusterRecord) -> dict[str, datetime]:
         """When those on its machines expire, by `NODE:FILE`. A silent machine is left out."""
         return {}

@@ -42,6 +42,10 @@ class ImportedProvider(Provider):
 
     async def access(self, cluster: ClusterRecord) -> Kubeconfig:
         stored = await self.environment.secrets.get(cluster.uid, KUBECONFIG)
+        if stored is None and cluster.spec.site:
+            raise BoatyardError(
+                f"Cluster {cluster.name} has not registered. Apply the manifest of its import."
+            )
         if stored is None:
             raise BoatyardError(f"Cluster {cluster.name} has no kubeconfig. Import it again.")
         kubeconfig: Kubeconfig = json.loads(stored)
@@ -49,5 +53,6 @@ class ImportedProvider(Provider):
 
     @contextlib.asynccontextmanager
     async def connect(self, cluster: ClusterRecord) -> AsyncIterator[ClusterApi]:
-        async with api.connect(await self.access(cluster)) as connection:
+        route = self.environment.route(cluster.document)
+        async with api.connect(await self.access(cluster), route) as connection:
             yield connection

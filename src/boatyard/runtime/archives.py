@@ -13,6 +13,7 @@ from boatyard.model.claims import Claim
 from boatyard.model.records import ClusterRecord, Snapshot
 from boatyard.model.returning import Origin
 from boatyard.ports import Stream
+from boatyard.runtime import own_snapshots
 from boatyard.runtime.shelves import store_holding, store_of
 from boatyard.snapshots import archive
 from boatyard.snapshots.keys import RecoveryKey
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 RECOVERY_KEY = "recovery-key"
 """In each bundle, so that a recovered cluster goes on with the key that it had."""
-OF_OPERATIONS = ("script/", "restore/")
+OF_OPERATIONS = ("script/", "restore/", "fenced")
 ANOTHER = "Choose another from `boatyard snapshot list`."
 
 
@@ -70,6 +71,11 @@ def catalogued(
 
 async def content_of(cluster: "Managed", snapshot: Snapshot) -> Stream:
     """The plain etcd snapshot. Raises in place of ending, unless it is what was saved."""
+    if snapshot.on_host:
+        async with closing(own_snapshots.content(cluster, snapshot)) as content:
+            async for chunk in content:
+                yield chunk
+        return
     async with _opened(cluster, snapshot) as (_, etcd):
         async for chunk in etcd:
             yield chunk
@@ -82,6 +88,8 @@ async def bundle_of(cluster: "Managed", snapshot: Snapshot) -> Bundle:
 
 @contextlib.asynccontextmanager
 async def _opened(cluster: "Managed", snapshot: Snapshot) -> AsyncIterator[tuple[Bundle, Stream]]:
+    if snapshot.on_host:
+        raise Refused(f"Snapshot {snapshot.name} is the distribution's own, and holds no spec.")
     key = await recovery_key(cluster.store, cluster.record)
     shelf = await store_holding(cluster, snapshot)
     try:
@@ -103,8 +111,7 @@ async def _opened(cluster: "Managed", snapshot: Snapshot) -> AsyncIterator[tuple
 async def _bundle(
     cluster: "Managed", name: str, key: RecoveryKey, upgrade: Origin | None
 ) -> Bundle:
-    record, store = cluster.record, cluster.store
-    nodes = (await cluster.observe()).nodes
+    record, nodes = cluster.record, (await cluster.observe()).nodes
     origin = origin_of(nodes)
     if upgrade:
         origin = upgrade.model_copy(update={"nodes": origin.nodes, "pools": origin.pools})
@@ -120,7 +127,12 @@ async def _bundle(
         origin=origin,
         boatyard=__version__,
     )
-    secrets = await store.secrets.all(record.uid) | {RECOVERY_KEY: key.text}
+    return await bundle_under(cluster, manifest, {RECOVERY_KEY: key.text})
+
+
+async def bundle_under(cluster: "Managed", manifest: Manifest, more: dict[str, str]) -> Bundle:
+    record, store = cluster.record, cluster.store
+    secrets = await store.secrets.all(record.uid) | more
     return Bundle(
         manifest=manifest,
         document=record.document.model_dump(mode="json", exclude_defaults=True),

@@ -97,6 +97,11 @@ async def prune(cluster: "Managed", newcomer: str, operation: str) -> list[str]:
 
 
 async def remove(cluster: "Managed", snapshot: Snapshot) -> None:
+    if snapshot.on_host:
+        raise Refused(
+            f"Snapshot {snapshot.name} is the distribution's own, which prunes it. To delete it "
+            f"now, use `etcd-snapshot delete` on {snapshot.on_host[0]}."
+        )
     await (await store_holding(cluster, snapshot)).delete(snapshot.location)
     await cluster.store.snapshots.forget(cluster.record.uid, snapshot.name)
 
@@ -106,6 +111,7 @@ async def _expired(cluster: "Managed", newcomer: str) -> list[Snapshot]:
     if not record.spec.snapshots.prunes:
         return []
     shelf, busy = await store.snapshots.of(record.uid), await store.operations.open(record.uid)
+    shelf = [each for each in shelf if not each.on_host]
     named, running = {o.arguments.get("snapshot") for o in busy}, {o.uid for o in busy}
     in_use = {each.name for each in shelf if each.name in named or each.taken_by in running}
     takers = {uid for snapshot in shelf if (uid := snapshot.origin.operation)}

@@ -16,6 +16,7 @@ from boatyard.model.health import Certificates, Checkup, CloudSupport
 from boatyard.model.live import LiveCluster
 from boatyard.model.records import Life
 from boatyard.model.state import ClusterState
+from boatyard.runtime import sites
 from boatyard.runtime.managed import Managed
 from boatyard.spec.health import HealthPolicy
 
@@ -55,6 +56,7 @@ async def check_up(cluster: Managed) -> Checkup:
         at=at,
         state=state,
         live=live,
+        site_outage=await sites.outage(cluster) if state.unreachable else None,
         operations=list(operations.values()),
     )
 

@@ -1,5 +1,7 @@
 """What a spec's hooks, gates and notifications rely on: credentials, and hosts with a shell."""
 
+from urllib.parse import urlsplit
+
 from boatyard import registry
 from boatyard.errors import BadInput, listing
 from boatyard.hosted.web_credentials import (
@@ -62,5 +64,10 @@ async def http_credential(cluster: Managed, call: HttpCall) -> HttpCredential | 
         raise BadInput(
             f"Credential {name} is for {credential.url}, and may not be sent to "
             f"{call.url.partition('?')[0]}. Store another for that address."
+        )
+    if call.through_site and urlsplit(call.url).scheme != "https":
+        raise BadInput(
+            f"Credential {name} would cross a site's agent in plain text, on its way to "
+            f"{call.url.partition('?')[0]}. Use https://, or leave throughSite out."
         )
     return credential

@@ -3,20 +3,25 @@
 import asyncio
 import contextlib
 import logging
+import secrets
 import socket
 import uuid
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
+from urllib.parse import quote
 
-from boatyard.errors import Passing
+from boatyard.errors import BoatyardError, Passing
 from boatyard.home import Home
 from boatyard.model.records import ClusterRecord, Process
 from boatyard.ports import Environment
 from boatyard.runtime.managed import Managed
+from boatyard.runtime.own_state.keys import ensure_master_key
 from boatyard.runtime.supplied import SuppliedMachines
 from boatyard.store import Store
+from boatyard.transport.sites.route import SiteRoute
 
 ANNOUNCE_SECONDS = 3
 # Each look-up of a name takes one, even after its caller gave up. Python allows six on two cores.
@@ -32,14 +37,21 @@ class Installation:
     @classmethod
     async def open(cls, home: Home) -> Self:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(MOST_THREADS))
-        return cls(home, await Store.open(home.database_url, home.master_key))
+        await asyncio.to_thread(ensure_master_key, home)
+        return cls(home, await Store.open(home.database_url, home.master_keys))
 
     @property
     def environment(self) -> Environment:
         store = self.store
         machines = SuppliedMachines(store, lambda: self.environment)
         return Environment(
-            self.home, store.secrets, store.credentials, store.budgets, machines, store.claims
+            self.home,
+            store.secrets,
+            store.credentials,
+            store.budgets,
+            machines,
+            store.claims,
+            partial(SiteRoute, store.tunnels),
         )
 
     def managed(self, record: ClusterRecord) -> Managed:
@@ -47,6 +59,17 @@ class Installation:
 
     async def cluster(self, project: str, name: str, *, deleted_too: bool = False) -> Managed:
         return self.managed(await self.store.clusters.named(project, name, deleted_too=deleted_too))
+
+    @contextlib.asynccontextmanager
+    async def scratch(self) -> AsyncIterator["Installation"]:
+        """With these credentials and no cluster, for looking at one without keeping a record."""
+        with self.home.scratch() as folder:
+            url = f"sqlite:///{quote(folder)}/scratch.db"
+            with contextlib.closing(await Store.open(url, secrets.token_urlsafe(32))) as store:
+                store.credentials, store.budgets = self.store.credentials, self.store.budgets
+                store.processes = self.store.processes
+                store.sites, store.tunnels = self.store.sites, self.store.tunnels
+                yield Installation(self.home, store)
 
     async def has_worker(self) -> bool:
         return any(process.role == "worker" for process in await self.store.processes.running())
@@ -59,15 +82,21 @@ class Installation:
             Process(role=role, host=socket.gethostname(), home_id=self.home.id),
         )
 
+        async def announce() -> None:
+            key = self.store.master_keys.sealer.refresh()
+            await self.store.processes.announce(
+                me, process.model_copy(update={"master_key": key.id})
+            )
+
         async def keep_announcing() -> None:
             while True:
                 await asyncio.sleep(ANNOUNCE_SECONDS)
                 try:
-                    await self.store.processes.announce(me, process)
-                except Passing as error:
+                    await announce()
+                except (BoatyardError, OSError) as error:
                     log.warning("%s", error)
 
-        await self.store.processes.announce(me, process)
+        await announce()
         announcing = asyncio.create_task(keep_announcing())
         try:
             yield

@@ -47,7 +47,7 @@ async def plan_for_machines(
     imprints = {pool.name: distribution.imprint(wanted, pool) for pool in wanted.spec.pools}
     follows = not wanted.spec.version and request.kind not in NEED_NO_RELEASES
     facts = Facts(
-        state=await cluster.observe(),
+        state=await cluster.observe(ever),
         machines=ever,
         offered=[]
         if request.kind in NEED_NO_RELEASES

@@ -7,7 +7,7 @@ from functools import cached_property
 from boatyard import registry
 from boatyard.decide.machines import combine
 from boatyard.decide.remediation import holding
-from boatyard.errors import NotFound, Refused, listing
+from boatyard.errors import BoatyardError, NotFound, Refused, SiteOffline, listing
 from boatyard.hosted.cloud import Cloud
 from boatyard.hosted.planner import CloudPlanner
 from boatyard.hosted.provider import HostedProvider
@@ -16,7 +16,7 @@ from boatyard.model.plan import Course, Finding, Plan, Severity
 from boatyard.model.records import ClusterRecord
 from boatyard.model.requests import Kind, Request
 from boatyard.model.requests.upkeep import UpkeepRequest
-from boatyard.model.state import ClusterState, Instance, Machine
+from boatyard.model.state import ClusterState, Instance, Machine, Membership, Node
 from boatyard.ports import (
     Ability,
     Distribution,
@@ -25,7 +25,7 @@ from boatyard.ports import (
     Provider,
 )
 from boatyard.rules import privileges_of
-from boatyard.runtime import preflight, privileges
+from boatyard.runtime import preflight, privileges, sites
 from boatyard.runtime.addons.planning import with_addons
 from boatyard.runtime.backups import setup_remarks
 from boatyard.runtime.gating import gate_findings
@@ -35,6 +35,7 @@ from boatyard.runtime.upkeep import plan_upkeep
 from boatyard.spec import Cluster, Pool, Role
 from boatyard.spec.privileges import beyond
 from boatyard.store import Store
+from boatyard.transport.sites.route import SiteRoute
 
 CORDON_LEFT = "cordon-left"
 
@@ -52,6 +53,8 @@ class Managed:
         self.environment = environment
         self.drafts = drafts
         """Documents that a plan takes as stored, since they are applied together with the spec."""
+        self.moves_as: Cluster | None = None
+        """The spec, not yet recorded, whose site it is reached through."""
 
     @cached_property
     def provider(self) -> Provider:
@@ -70,6 +73,20 @@ class Managed:
         if not isinstance(self.provider, Distribution):
             raise Refused(f"Boatyard does not run the machines of cluster {self.record.name}.")
         return self.provider
+
+    @property
+    def route(self) -> SiteRoute | None:
+        site = self.record.spec.site
+        return SiteRoute(self.store.tunnels, self.record.project, site) if site else None
+
+    def reached_as(self, wanted: Cluster) -> "Managed":
+        """Through the site that a spec moves it to, since the old one may be gone."""
+        if wanted.spec.site == self.record.spec.site:
+            return self
+        spec = self.record.spec.model_copy(update={"site": wanted.spec.site})
+        moved = self.following(self.record.document.model_copy(update={"spec": spec}))
+        moved.moves_as = wanted
+        return moved
 
     def driver(self, name: str) -> MachineDriver:
         return registry.driver_class(name)(self.environment)
@@ -94,6 +111,14 @@ class Managed:
         if reason := self.provider.lacks(self.record.document).get(ability):
             raise Refused(f"Cluster {self.record.name} cannot {ability}: {reason}.")
 
+    async def require_owned(self) -> None:
+        """A plug-in that does not load is for whatever needs it to report."""
+        try:
+            provider = self.provider
+        except BoatyardError:
+            return
+        await provider.require_owned(self.record)
+
     async def machines(self) -> list[Machine]:
         return await self.environment.machines.of(self.record)
 
@@ -105,7 +130,13 @@ class Managed:
         )
 
     async def instance(self, machine: Machine) -> Instance | None:
-        return await self.driver(machine.driver).instance(self.record, machine.id)
+        found = await self.driver(machine.driver).instance(self.record, machine.id)
+        if found or machine.membership is Membership.JOINING:
+            return found
+        # A driver's own record of it may have been lost with Boatyard. It must still be drained.
+        return next(
+            (each for each in await self.instances([machine]) if each.id == machine.id), None
+        )
 
     async def powered(self, machine: Machine) -> bool:
         instance = await self.instance(machine)
@@ -116,10 +147,28 @@ class Managed:
         drivers = map(self.driver, sorted({machine.driver for machine in machines}))
         return [each for driver in drivers for each in await driver.instances(self.record)]
 
-    async def observe(self) -> ClusterState:
+    async def observe(self, ever: Sequence[Machine] | None = None) -> ClusterState:
+        """`ever` is all its machines, if the caller has just read them."""
         if self.cloud:
             return await self.cloud.observe(self.record)
-        ever = await self.store.machines.ever(self.record.uid)
+        if not (route := self.route):
+            return await self._observe_machines(ever)
+        try:
+            async with route.steady():
+                return await self._observe_machines(ever)
+        except SiteOffline as error:
+            return await self.unseen(str(error))
+
+    async def unseen(self, why: str) -> ClusterState:
+        nodes = [
+            Node(name=each.name, pool=each.pool, roles=each.roles, problem="cannot be seen")
+            for each in await self.machines()
+        ]
+        return ClusterState(unreachable=why, nodes=nodes)
+
+    async def _observe_machines(self, ever: Sequence[Machine] | None) -> ClusterState:
+        if ever is None:
+            ever = await self.store.machines.ever(self.record.uid)
         seen, instances = await asyncio.gather(
             self.provider.observe(self.record), self.instances(ever)
         )
@@ -151,6 +200,10 @@ class Managed:
 
         The pre-flight checks run if `checks` says so, and by default before the first batch.
         """
+        if (moved := self.reached_as(wanted)) is not self:
+            return await moved.plan(request, wanted, course, settle=settle, checks=checks)
+        if offline := await sites.unplannable(self, request.kind):
+            return Plan(findings=[offline])
         request = as_planned(request, course)
         if request.kind is Kind.SYNC_ADDONS:
             plan = Plan()
@@ -170,7 +223,9 @@ class Managed:
         checks = not course.batches if checks is None else checks
         if checks:
             plan = await preflight.check_plan(self, request, wanted, plan)
-        plan = await with_addons(self, request, wanted, course, plan, checks)
+        # With no agent yet, add-ons can be planned only as for a cluster that is still to be built.
+        if plan.steps or not await sites.needs_bootstrap(self, request.kind):
+            plan = await with_addons(self, request, wanted, course, plan, checks)
         if checks:
             gates = await gate_findings(
                 self.store, self.record, self.provider, request, wanted, plan

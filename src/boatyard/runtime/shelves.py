@@ -53,6 +53,10 @@ async def _access(environment: Environment, project: str, name: str) -> Access:
     from boatyard.runtime.credentials import open_credential
 
     found = await open_credential(environment.credentials, project, name, S3Credential)
+    return access_with(found, name)
+
+
+def access_with(found: S3Credential, name: str) -> Access:
     return Access(
         credential=name,
         key_id=found.access_key_id,

@@ -19,6 +19,7 @@ from boatyard.model.requests import (
 from boatyard.model.requests.upkeep import UpkeepRequest
 from boatyard.ports import Ability
 from boatyard.rules import canonical
+from boatyard.runtime import own_snapshots, sites
 from boatyard.runtime.autoscaler import Autoscaler
 from boatyard.runtime.backups import vet_snapshots
 from boatyard.runtime.hooks import has_hosts, vet_hooks
@@ -53,6 +54,7 @@ async def vet(cluster: Managed, request: Request, draft: Cluster | None = None) 
         return
     if ability := NEEDS.get(request.kind):
         cluster.require(ability)
+    await sites.vet_site(cluster.following(draft) if draft else cluster, request.kind)
     _vet_autoscaling(cluster, request)
     if isinstance(request, UpkeepRequest):
         vet_upkeep(cluster, request)
@@ -69,7 +71,7 @@ async def vet(cluster: Managed, request: Request, draft: Cluster | None = None) 
     snapshots = Ability.SNAPSHOT not in cluster.provider.lacks(cluster.record.document)
     uses_folder = snapshots and ability in (Ability.SNAPSHOT, Ability.UPGRADE, Ability.ROLL_BACK)
     refuse_for(await cluster.obstacles(uses_folder=uses_folder))
-    if request.kind in NEED_THE_API and not request.queue:
+    if request.kind in NEED_THE_API and not (request.queue or await sites.outage(cluster)):
         outage = outage_finding(await cluster.observe())
         refuse_for([outage] if outage else [])
 
@@ -157,6 +159,8 @@ async def _vet_names(cluster: Managed, request: Request) -> None:
                 raise Refused(
                     f"Node {request.node} was not made by Boatyard, which leaves it alone."
                 )
+    if request.kind in (Kind.RESTORE, Kind.VERIFY_SNAPSHOT):
+        await own_snapshots.refresh(cluster)
     if isinstance(request, StoredSnapshotRequest):
         await cluster.store.snapshots.named(record, request.snapshot)
     if isinstance(request, SnapshotRequest) and any(

@@ -60,18 +60,18 @@ async def pack(bundle: Bundle, etcd: Stream, key: RecoveryKey) -> Chunks:
 @contextlib.asynccontextmanager
 async def unpack(archive: Stream, key: RecoveryKey) -> AsyncIterator[tuple[Bundle, Stream]]:
     """The bundle, and the etcd snapshot, which raises in place of ending unless it is whole."""
-    async with closing(archive), closing(_expanded(_decrypted(archive, key))) as plain:
-        line, rest = await _line(plain, LONGEST_BUNDLE)
+    async with closing(archive), closing(expanded(_decrypted(archive, key))) as plain:
+        line, rest = await first_line(plain, LONGEST_BUNDLE)
         try:
             bundle = Bundle.model_validate_json(line)
         except ValidationError as error:
             place = ".".join(map(str, error.errors()[0]["loc"][:2])) or "bundle"
             raise Unreadable(f"has no sound {place}.") from None
-        yield bundle, _after(rest, plain)
+        yield bundle, after(rest, plain)
 
 
 async def _decrypted(archive: Stream, key: RecoveryKey) -> Chunks:
-    header, rest = await _line(archive, LONGEST_HEADER)
+    header, rest = await first_line(archive, LONGEST_HEADER)
     if not (found := HEADER.fullmatch(header)):
         raise Unreadable("is not one of Boatyard's archives." if header else "is empty.")
     if int(found[1]) != FORMAT:
@@ -80,14 +80,14 @@ async def _decrypted(archive: Stream, key: RecoveryKey) -> Chunks:
         raise Unreadable(f"needs the recovery key with the id {sealer}, and this one is {key.id}.")
     cipher = Cobblestone256Decryptor(key.secret, header)
     try:
-        async for chunk in _after(rest, archive):
+        async for chunk in after(rest, archive):
             yield cipher.update(chunk)
         yield cipher.finalize()
     except InvalidTag:
         raise Unreadable("is damaged: it was altered or cut short after it was saved.") from None
 
 
-async def _expanded(compressed: Stream) -> Chunks:
+async def expanded(compressed: Stream) -> Chunks:
     """A CHUNK at a time, since etcd's free pages shrink to almost nothing."""
     frame = zstd.ZstdDecompressor()
     try:
@@ -102,7 +102,7 @@ async def _expanded(compressed: Stream) -> Chunks:
         raise Unreadable("is damaged: it cannot be decompressed.")
 
 
-async def _line(content: Stream, longest: int) -> tuple[bytes, bytes]:
+async def first_line(content: Stream, longest: int) -> tuple[bytes, bytes]:
     """With its newline, unless there is none in time; and what was read beyond it."""
     seen = bytearray()
     async for chunk in content:
@@ -113,7 +113,7 @@ async def _line(content: Stream, longest: int) -> tuple[bytes, bytes]:
     return line + end, rest
 
 
-async def _after(first: bytes, content: Stream) -> Chunks:
+async def after(first: bytes, content: Stream) -> Chunks:
     if first:
         yield first
     async for chunk in content:

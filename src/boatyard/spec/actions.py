@@ -88,33 +88,45 @@ class HttpCall(Section):
     """A request from a worker. Any 2xx answer is a success."""
 
     url: CalledUrl
+    """Redirects are not followed. Link-local addresses are refused, and loopback takes an
+    administrator."""
     method: Method | None = None
     """By default, POST for a hook and GET for a gate."""
     headers: dict[HeaderName, Annotated[Text, AfterValidator(_one_line)]] = Field(
         default_factory=dict
     )
+    """By name. Authorization and Cookie are refused here: put those in the `credential`."""
     body: Annotated[str | None, LONG] = Field(None, max_length=65536)
-    """Sent as it is. By default, a hook sends JSON that describes the operation and the node."""
+    """Sent as it is, as application/json unless `headers` say otherwise. By default, a hook sends
+    JSON that describes the operation and the node."""
     credential: Annotated[CredentialName | None, Form(credential="http")] = None
     """A stored credential of type `http`, for a secret header or a private CA."""
+    through_site: bool = Field(False, exclude_if=lambda given: not given)
+    """Call it through the agent of the cluster's site, if it has one."""
 
 
 class Job(Section):
     """One pod in the cluster, which must run to a successful end."""
 
     image: Annotated[str, _matching(r"[\w][\w./:@-]*", "an image", "busybox:1.37")] | None = None
+    """What the pod runs. Give this or `cronJob`."""
     cron_job: ObjectName | None = None
-    """In place of an image: a CronJob, which may be suspended, whose pod template is used."""
+    """In place of an image: a CronJob, which may be suspended, whose pod template is used. That is
+    the way to give volumes, resources or tolerations."""
     namespace: Name = "default"
+    """Where the Job is made, and where its CronJob, Secret and service account are."""
     command: list[Text] = Field(default_factory=list)
     """By default, the image's or the template's."""
     env: dict[Variable, Text] = Field(default_factory=dict)
+    """Variables for the pod. Names that begin with BOATYARD_ are taken."""
     secret: ObjectName | None = None
     """A Secret in that namespace, whose keys become variables."""
     service_account: ObjectName | None = None
+    """What the pod runs as. By default, the template's or the namespace's."""
     labels: Labels = Field(default_factory=dict)
+    """For the pod."""
     annotations: dict[LabelKey, Text] = Field(default_factory=dict)
-    """Of the pod, as the labels are."""
+    """For the pod. On `local`, `sim.boatyard/runtime: 1s` makes it succeed."""
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:

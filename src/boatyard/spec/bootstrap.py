@@ -14,6 +14,7 @@ class Format(Choice):
 
 class BootstrapSettings(Section):
     format: Format = Format.CLOUD_INIT
-    """What the image reads when it first starts."""
+    """What the image reads when it first starts. A driver takes cloud-init, and most also
+    ignition."""
     extra: Annotated[str | None, LONG] = None
     """Merged in. For cloud-init, a cloud-config or a script; for Ignition, its JSON or Butane."""

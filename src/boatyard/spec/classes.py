@@ -22,29 +22,38 @@ DISTINCT_VARIABLES = unique("name", lambda each: f"variable '{each.name}'", "ren
 
 class TemplateMetadata(Section):
     labels: dict[str, Any] = Field(default_factory=dict)
+    """For each cluster of the class. Keys and values may hold `${ }`."""
 
 
 class Template(Section):
     """Any text in it may hold ${ }. A mapping with a false `$if` is left out."""
 
     metadata: TemplateMetadata = TemplateMetadata()
+    """What each cluster gets besides its spec."""
     spec: dict[str, Any]
+    """A cluster's `spec`, whose templates see .Variables, .ClusterName and .ClusterNamespace."""
 
 
 class ClassSpec(Section):
     variables: Annotated[list[Variable], DISTINCT_VARIABLES] = Field(
         default_factory=list, max_length=200
     )
+    """Up to 200, which each cluster may set and the template reads."""
     template: Template
+    """What each cluster's spec is made from."""
 
 
 class ClusterClass(Section):
     """A template for clusters. Its labels are those of the group that they form."""
 
     api_version: Annotated[Literal["boatyard/v1"], any_case(API_VERSION)]
+    """The version of this format."""
     kind: Annotated[Literal["ClusterClass"], any_case("ClusterClass")]
+    """Says which kind of document this is."""
     metadata: Metadata
+    """Its name and labels are also those of its cluster group."""
     spec: ClassSpec
+    """Its variables and its template. A change is stored as the next revision."""
 
 
 class ShortSpec(Section):
@@ -55,6 +64,7 @@ class ShortSpec(Section):
     cluster_class: Reference = Field(alias="class")
     """NAME or NAME@REVISION. With no revision, the one that it has, or else the newest."""
     variables: dict[str, Lossless] = Field(default_factory=dict)
+    """The values of the class's variables."""
 
     @property
     def overrides(self) -> dict[str, Any]:
@@ -65,9 +75,13 @@ class ShortCluster(Section):
     """A cluster that takes its spec from a class."""
 
     api_version: Annotated[Literal["boatyard/v1"], any_case(API_VERSION)]
+    """The version of this format."""
     kind: Annotated[Literal["Cluster"], any_case(KIND)]
+    """Says which kind of document this is."""
     metadata: Metadata
+    """Its name, its project and its labels."""
     spec: ShortSpec
+    """Its class, and what it sets for itself."""
     origin: SkipJsonSchema[str] = Field(default="", max_length=4096)
     """Its file and line, for messages."""
 

@@ -44,8 +44,11 @@ class Role(Choice):
 
 class Taint(Section):
     key: LabelKey
+    """A label key, which may appear once for each effect."""
     value: LabelValue = ""
+    """A label value, which a toleration with the operator Equal must match."""
     effect: TaintEffect
+    """Whether pods that do not tolerate it are kept off, avoid the node, or are evicted too."""
 
 
 class MachineSpec(Section):
@@ -54,7 +57,7 @@ class MachineSpec(Section):
     model_config = ConfigDict(extra="allow")
 
     driver: PluginName
-    """The machine driver that supplies this pool."""
+    """The machine driver that supplies this pool, such as ssh or ec2."""
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -65,9 +68,12 @@ class Autoscaling(Section):
     """Bounds for the whole pool. Within them the count belongs to the autoscaler."""
 
     min: Count
+    """The fewest nodes, in all zones together."""
     max: Count
+    """The most nodes, in all zones together. At least 1."""
     capacity: dict[LabelKey, Quantity] | None = Field(None, exclude_if=lambda given: not given)
-    """What a new node offers to pods, such as cpu and memory, until one has been seen."""
+    """What a new node offers to pods, such as cpu and memory, until one has been seen. Not for
+    hosted clusters."""
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -85,11 +91,12 @@ DISTINCT_HOOKS = unique("name", lambda hook: f"hook name '{hook.name}'", "rename
 
 class Pool(Section):
     name: Name = Field(max_length=40)
-    """Its nodes are named after it."""
+    """Up to 40 characters, and unique in the cluster. Its nodes are named after it."""
     roles: list[Role] = Field(min_length=1)
-    """By default, worker."""
+    """What its nodes run. By default, worker."""
     count: Count
-    """The nodes of all its zones together. With autoscaling, only the size that it starts at."""
+    """The nodes of all its zones together. Required, except with `autoscaling`: then it is only the
+    size that the pool starts at, by default the minimum."""
     machine: MachineSpec | None = None
     """Where the machines come from. By default, the provider's own driver."""
     labels: Labels = Field(default_factory=dict)
@@ -97,11 +104,12 @@ class Pool(Section):
     taints: Annotated[list[Taint], DISTINCT_TAINTS] = Field(default_factory=list)
     """Keep away the pods that do not tolerate them."""
     zones: Annotated[list[str] | None, Form(choices="zones")] = None
-    """By default, the provider chooses."""
+    """For a hosted pool, or virtual machines whose driver has zones. By default, the provider
+    chooses."""
     autoscaling: Annotated[Autoscaling | None, ESSENTIAL] = None
     """Let the count follow the demand."""
     version: Annotated[VersionText | None, Form(choices="versions")] = None
-    """Holds the pool at this version. By default, it follows the cluster's."""
+    """Holds a pool of workers at an older version. By default, it follows the cluster's."""
     upgrade: PoolUpgrade = PoolUpgrade()
     """How fast its nodes are upgraded."""
     remediation: PoolRemediation = PoolRemediation()
@@ -133,9 +141,10 @@ class AutoscalerPolicy(Section):
     paused: bool = False
     """Add and remove no nodes."""
     interval: Deadline = timedelta(seconds=30)
-    """How often the cluster is looked at."""
+    """How often the cluster is looked at, in whole seconds."""
     idle_below_percent: int = Field(default=50, ge=0, le=100)
-    """A node is idle while its pods request less of it than this, and could all move."""
+    """A node is idle while its pods request less than this of each resource, and could all move.
+    With 0, only empty nodes are."""
     idle_for: Duration = timedelta(minutes=10)
     """How long a node must be idle before it is removed."""
     grow_cooldown: Duration = timedelta(seconds=30)
@@ -143,7 +152,8 @@ class AutoscalerPolicy(Section):
     shrink_cooldown: Duration = timedelta(minutes=10)
     """How long after a pool grew, or was scaled by hand, it does not shrink."""
     backoff: Deadline = timedelta(minutes=5)
-    """How long a pool rests after a failure. It doubles with each, up to eight times this."""
+    """How long a pool does not grow, or shrink, after that failed or was cancelled. It doubles with
+    each failure in a row, up to eight times this."""
 
     @field_validator("interval")
     @classmethod
@@ -159,22 +169,32 @@ class Overrides(Section):
     variables: list[str] = Field(default_factory=list)
     """Those that it set. The others follow the class's defaults."""
     labels: list[str] = Field(default_factory=list)
+    """The keys of the labels that it set."""
     spec: dict[str, Any] = Field(default_factory=dict)
+    """The keys that it laid over the template's, with their values."""
 
 
 class ClusterSpec(Section):
     provider: PluginName
+    """What makes the cluster, such as local, kubeadm, rke2 or eks. With a `class`, leave it out."""
     version: Annotated[
         VersionText | None, Form(essential=True, label="Kubernetes version", choices="versions")
     ] = None
-    """A minor, which any of its patches satisfies, or an exact version."""
+    """A minor (1.33), which any of its patches satisfies, an exact version (1.33.4), or one build
+    of it (1.33.4+rke2r1)."""
     credential: Annotated[CredentialName | None, ESSENTIAL] = None
     """The name of a stored credential, for a provider that needs one."""
+    site: Annotated[Name | None, Form(essential=True, choices="sites")] = Field(
+        None, exclude_if=lambda given: given is None
+    )
+    """The site whose agent is the only way to its hosts and its Kubernetes API."""
     config: Settings = Field(default_factory=dict)
     """The provider's own settings."""
     pools: Annotated[list[Pool], DISTINCT_POOLS] = Field(default_factory=list)
+    """Groups of like nodes."""
     blueprint: Annotated[Reference | None, Form(essential=True, choices="blueprints")] = None
-    """NAME or NAME@VERSION. With no version, the one that it has, or else the newest."""
+    """Its add-ons, as NAME or NAME@VERSION. With no version, the one that it has, or else the
+    newest."""
     system_components_placement: Placement = Placement()
     """Where the pods of add-ons run."""
     node_timeout: Deadline = timedelta(minutes=10)
@@ -196,6 +216,7 @@ class ClusterSpec(Section):
     health: HealthPolicy = HealthPolicy()
     """How its health is watched."""
     autoscaler: AutoscalerPolicy = AutoscalerPolicy()
+    """The pace of autoscaling, for a cluster that is not hosted."""
     remediation: RemediationPolicy = RemediationPolicy()
     """How unhealthy nodes are repaired."""
     snapshots: SnapshotPolicy = SnapshotPolicy()
@@ -203,7 +224,8 @@ class ClusterSpec(Section):
     deletion_protection: bool = False
     """Refuse to delete the cluster."""
     cluster_class: Reference | None = Field(default=None, alias="class")
-    """The class that it was made from, as NAME@REVISION."""
+    """The class that it is made from, as NAME or NAME@REVISION. With no `provider`, the class's
+    template gives the spec, and other keys override that."""
     variables: dict[str, JsonValue] = Field(default_factory=dict)
     """The values of the class's variables."""
     overrides: Overrides = Overrides()
@@ -222,8 +244,9 @@ class ClusterSpec(Section):
 
 class Metadata(Section):
     name: Name
-    """Lower-case letters, digits and hyphens."""
+    """Up to 63 lower-case letters, digits and hyphens, and unique in its project."""
     project: Annotated[Name, Form(hidden=True)] = "default"
+    """The project that it belongs to."""
     labels: Labels = Field(default_factory=dict)
     """For selectors, such as those of rollouts and add-ons."""
 
@@ -232,6 +255,10 @@ class Cluster(Section):
     """A Kubernetes cluster, as its owner wants it."""
 
     api_version: Annotated[Literal["boatyard/v1"], any_case(API_VERSION)]
+    """The version of this format."""
     kind: Annotated[Literal["Cluster"], any_case(KIND)]
+    """Says which kind of document this is."""
     metadata: Metadata
+    """Its name, its project and its labels."""
     spec: ClusterSpec
+    """What it is made of, and how it is looked after."""

@@ -15,17 +15,23 @@ from boatyard.spec.values import Name, Section, any_case
 
 class Naming(Section):
     prefix: str = Field(default="", pattern=r"^([a-z0-9][-a-z0-9]{0,30})?$")
+    """Put before the cluster's name."""
     suffix: str = Field(default="", pattern=r"^([-a-z0-9]{0,30}[a-z0-9])?$")
+    """Put after the cluster's name."""
 
 
 class Agent(Section):
     namespace: Name = "boatyard-fleet"
-    """In each cluster. Boatyard makes it, and deletes it with the registration."""
+    """In each cluster. It must not exist yet: Boatyard makes it, and deletes it with the
+    registration."""
     host_network: bool = True
-    """Without it, the agent cannot start before the CNI, and so cannot deliver one."""
+    """Lets the agent start before the CNI, and so deliver one. Its namespace then allows privileged
+    pods."""
     tolerations: list[Toleration] = Field(default_factory=list)
-    """Besides those of the cluster's system components."""
+    """Besides one for nodes that are not ready, and those of `systemComponentsPlacement`, whose
+    `nodeSelector` applies too."""
     env: dict[str, str] = Field(default_factory=dict)
+    """Variables for the agent's container."""
 
     @field_validator("namespace")
     @classmethod
@@ -43,13 +49,16 @@ class ExistingFleetSpec(Section):
     selector: LabelSelector = LabelSelector()
     """The clusters to register. By default, all of the project."""
     namespace: Name | None = None
-    """In Fleet. By default the project's name, or fleet-default for the project `default`."""
+    """Where the clusters are in Fleet; made if it is missing, and never deleted. By default the
+    project's name, or fleet-default for the project `default`."""
     class_namespace: Name | None = None
     """Where Fleet has the groups and bundles of classes, if not beside the clusters."""
     naming: Naming = Naming()
+    """What the clusters are called in Fleet. A change registers them anew."""
     agent: Agent = Agent()
+    """How Fleet's agent runs in each cluster."""
     rancher: bool | None = None
-    """Whether it is Rancher's. By default, it is if the server has Rancher's clusters."""
+    """Whether to annotate Rancher's cluster objects. By default, if the server has them."""
 
     @model_validator(mode="after")
     def _has_one_way_in(self) -> Self:
@@ -59,10 +68,16 @@ class ExistingFleetSpec(Section):
 
 
 class ExistingFleet(Section):
+    """A Fleet that delivers a project's bundles in place of Boatyard. A project has at most one."""
+
     api_version: Annotated[Literal["boatyard/v1"], any_case(API_VERSION)]
+    """The version of this format."""
     kind: Annotated[Literal["ExistingFleet"], any_case("ExistingFleet")]
+    """Says which kind of document this is."""
     metadata: Metadata
+    """Its name, and the project whose clusters it registers."""
     spec: ExistingFleetSpec
+    """Where Fleet runs, and which clusters go there."""
 
     @property
     def namespace(self) -> str:

@@ -34,10 +34,15 @@ class PrometheusQuery(Section):
     url: CalledUrl
     """Of the server, without /api/v1/query."""
     query: str = Field(min_length=1, max_length=4000)
+    """In PromQL. An answer with no samples, or with NaN, does not pass."""
     min: FiniteFloat | None = None
+    """The least that a sample may be. Give this, `max` or both."""
     max: FiniteFloat | None = None
+    """The most that a sample may be."""
     credential: CredentialName | None = None
     """A stored credential of type `http`, for a secret header or a private CA."""
+    through_site: bool = Field(False, exclude_if=lambda given: not given)
+    """Ask it through the agent of the cluster's site, if it has one."""
 
     @model_validator(mode="after")
     def _can_pass_and_fail(self) -> Self:
@@ -50,9 +55,14 @@ class PrometheusQuery(Section):
 
 class HealthGate(Section):
     name: Name
+    """Shown when it fails. `workloads` is taken by the default gate."""
     http: HttpCall | None = None
+    """A call, which is repeated until it is answered with 2xx. A gate has one of `http`,
+    `prometheus` and `job`."""
     prometheus: PrometheusQuery | None = None
+    """A query, which is repeated until its samples are within bounds."""
     job: Job | None = None
+    """A Job, which runs once and must succeed."""
     timeout: Deadline | None = None
     """How long it gets to pass. By default, `gateTimeout`."""
 
@@ -70,7 +80,7 @@ class HealthGate(Section):
         if query := self.prometheus:
             parts = urlsplit(query.url)
             url = parts._replace(path=f"{parts.path.rstrip('/')}/api/v1/query").geturl()
-            return HttpCall(url=url, credential=query.credential)
+            return HttpCall(url=url, credential=query.credential, through_site=query.through_site)
         return self.http
 
 
@@ -87,9 +97,10 @@ class GatePolicy(Section):
     wait_for_workloads: bool = True
     """After each batch, wait until the workloads that it disturbed are ready again."""
     soak: Duration | None = None
-    """How long they must stay ready. By default 30s, or what the provider declares."""
+    """How long they must stay ready. By default 30s, but 0 on `local` or without
+    `waitForWorkloads`."""
     gate_timeout: Deadline = timedelta(minutes=10)
-    """How long they get to become ready."""
+    """How long they may be unready in all, and the default `timeout` of each of `gates`."""
     gates: Annotated[list[HealthGate], DISTINCT_GATES] = Field(default_factory=list)
     """Further checks after each batch, in order."""
     on_failure: OnFailure = OnFailure.PAUSE

@@ -23,7 +23,8 @@ class AlarmSeverity(Choice):
 
 class HealthPolicy(Section):
     interval: Deadline | None = None
-    """How often the cluster is checked. By default, BOATYARD_HEALTH_INTERVAL, or else 1m."""
+    """How often the cluster is checked, in whole seconds. By default, BOATYARD_HEALTH_INTERVAL, or
+    else 1m."""
     alarm_after: Duration = timedelta(minutes=2)
     """How long the API, etcd or a node must be unwell before anyone is notified."""
 

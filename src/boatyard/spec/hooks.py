@@ -62,19 +62,24 @@ def _text(text: str) -> str:
 
 class Hook(Section):
     name: Name
+    """Unique among the cluster's hooks. The hook is told it, and messages use it."""
     when: When
+    """The point at which it runs. Hooks of one point run in the order of the list."""
     http: HttpCall | None = None
+    """A call from a worker. A hook has one of `http`, `job`, `command` and `approval`."""
     job: Job | None = None
+    """A Job in the cluster, which runs once and must succeed."""
     command: Annotated[str, Field(max_length=65536), AfterValidator(_text), AS_ROOT] | None = None
-    """A script for `sh -e`, run as root on the node's host."""
+    """A script for `sh -e`, run as root on the node's host. It takes an administrator."""
     approval: Annotated[str, Field(max_length=1000), AfterValidator(_text)] | None = None
     """A question, which a person answers with `approve` or `reject`."""
     timeout: Deadline | None = None
-    """By default, 5m, or 24h for an approval."""
+    """How long it gets to succeed. By default 5m, or 24h for an approval."""
     on_failure: HookFailure = HookFailure.FAIL
     """Whether the operation fails with the hook. A rejection always ends it."""
     operations: list[OperationKind] | None = Field(None, min_length=1)
-    """By default, all but restore and rollback, which must work when little else does."""
+    """Those that run it. By default, all but restore and rollback, which must work when little else
+    does."""
 
     @model_validator(mode="before")
     @classmethod
@@ -116,7 +121,7 @@ class Notification(Section):
     credential: CredentialName
     """A stored credential of type `webhook`, or of type `pagerduty`, which takes only alarms."""
     events: list[NotifiedEvent] | None = Field(None, min_length=1)
-    """By default, all."""
+    """What it is told of. By default, all."""
     min_severity: AlarmSeverity = AlarmSeverity.INFO
     """Milder alarms are not sent."""
 

@@ -1,26 +1,19 @@
 """Reads specs from files, folders and standard input, and reports all their faults together."""
 
-import os
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from boatyard.errors import listing
 from boatyard.spec.cluster import KIND, Cluster
 from boatyard.spec.document import Document, Node
-from boatyard.spec.layout import FOLDERS
+from boatyard.spec.files import STDIN, File, files, refusal, within_limit
 from boatyard.spec.problems import Fault, Problem, SpecError, nearest
 from boatyard.spec.validation import START, Rules, foreign_problem, validate
 
 if TYPE_CHECKING:
     from boatyard.spec.classes import ShortCluster
     from boatyard.spec.kinds import Written
-
-MOST_BYTES = 1024 * 1024
-SUFFIXES = (".yaml", ".yml", ".json")
-STDIN = "<stdin>"
 
 
 @dataclass(frozen=True)
@@ -44,8 +37,8 @@ def load_all(
 ) -> list[Loaded]:
     """As `load`, with the documents of every kind, and the clusters that need their class."""
     loader = _Loader(rules)
-    for path in paths:
-        loader.add_path(path)
+    for file in files(paths):
+        loader.add(file)
     if review:
         loader.review(review)
     return loader.result(", ".join(STDIN if path == "-" else str(path) for path in paths))
@@ -54,7 +47,7 @@ def load_all(
 def loads(data: bytes | str, name: str = "<input>", rules: Rules | None = None) -> list[Cluster]:
     """The clusters in one file's content, which errors call `name`. Raises SpecError."""
     loader = _Loader(rules)
-    loader.add_data(data, name)
+    loader.add(within_limit(name, data))
     return _clusters(loader.result(name))
 
 
@@ -81,51 +74,17 @@ class _Loader:
         self.loaded: list[Loaded] = []
         self.sound: list[tuple[Loaded, Document]] = []
         self.faults: list[Fault] = []
-        self.files: set[str] = set()
         self.defined: dict[str, str] = {}
 
-    def add_path(self, given: str | Path) -> None:
-        path = Path(given)
-        try:
-            if given == "-":
-                self.add_data(sys.stdin.buffer.read(MOST_BYTES + 1), STDIN)
-            elif given == "":  # An unset shell variable, which Path takes for the current folder.
-                self.refuse("''", "the path is empty.", "Name a file or a folder.")
-            elif path.is_dir():
-                self.add_folder(path)
-            elif (real := os.path.realpath(path)) not in self.files:
-                self.files.add(real)
-                with path.open("rb") as file:
-                    self.add_data(file.read(MOST_BYTES + 1), str(given))
-        except OSError as error:
-            check = "permissions" if isinstance(error, PermissionError) else "path"
-            self.refuse(str(given), f"cannot be read: {error.strerror}.", f"Check its {check}.")
-
-    def add_folder(self, folder: Path) -> None:
-        places = [folder, *(folder / name for name in FOLDERS if (folder / name).is_dir())]
-        files = [
-            path
-            for place in places
-            for path in sorted(place.iterdir())
-            if path.suffix.lower() in SUFFIXES and path.name[0] != "." and not path.is_dir()
-        ]
-        if not files:
-            message = "the folder has no .yaml, .yml or .json file."
-            advice = f"Subfolders are not read, except {listing(FOLDERS)}. Name each other one."
-            self.refuse(str(folder), message, advice)
-        for path in files:
-            self.add_path(path)
-
-    def add_data(self, data: bytes | str, name: str) -> None:
+    def add(self, file: File | Fault) -> None:
         # Commands that read no file should not pay for importing ruamel.yaml.
         from boatyard.spec.reader import documents
         from boatyard.spec.syntax import Unreadable
 
-        if len(data) > MOST_BYTES:
-            self.refuse(
-                name, f"larger than {MOST_BYTES >> 20} MiB.", "Split it into several files."
-            )
+        if isinstance(file, Fault):
+            self.faults.append(file)
             return
+        name, data = file
         try:
             for document in documents(data):
                 self.add_document(document, name)
@@ -173,12 +132,9 @@ class _Loader:
             return short, problems + [each for each in overrides if each not in problems]
         return validate(root, self.rules)
 
-    def refuse(self, name: str, message: str, suggestion: str) -> None:
-        self.faults.append(Fault(name, None, Problem((), message, suggestion)))
-
     def result(self, name: str) -> list[Loaded]:
         if not self.loaded and not self.faults:
-            self.refuse(name or "<input>", "there are no documents.", START)
+            self.faults.append(refusal(name or "<input>", "there are no documents.", START))
         if self.faults:
             raise SpecError(self.faults)
         return self.loaded

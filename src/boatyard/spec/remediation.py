@@ -72,31 +72,41 @@ class PoolRemediation(Section):
     """Each key that is given takes the place of the cluster's."""
 
     mode: Mode | None = None
+    """Only report an unhealthy node, repair it once a person approves, or repair it at once."""
     conditions: list[Condition] | None = Field(None, max_length=50)
+    """Any one of them makes a node unhealthy."""
     startup_timeout: Deadline | None = None
+    """How long a new machine gets to join."""
     max_unhealthy: Amount | None = None
+    """With more of the pool unhealthy, repairs freeze. It sets aside the cluster's range too."""
     unhealthy_range: UnhealthyRange | None = None
+    """Such as "[2-4]": repair only while the number of unhealthy nodes is within it."""
     restart_timeout: Deadline | None = None
+    """How long a restarted or rebooted node gets to recover before the next remedy."""
     max_attempts: Attempts | None = None
+    """How often one place in a pool is repaired, whichever machines take it. At least 1."""
     backoff: Deadline | None = None
+    """The rest after an attempt. It doubles with each, up to eight times this."""
     leave_to_cloud: Duration | None = None
+    """How long a cloud that repairs the pool's nodes itself gets to do so."""
 
 
 class RemediationPolicy(Section):
     mode: Mode = Mode.REPORT
     """Only report an unhealthy node, repair it once a person approves, or repair it at once."""
     conditions: list[Condition] = Field([Condition(type=READY)], max_length=50)
-    """Any one of them makes a node unhealthy."""
+    """Any one of them makes a node unhealthy. Your list takes the place of the default."""
     startup_timeout: Deadline = timedelta(minutes=20)
     """How long a new machine gets to join."""
     max_unhealthy: Amount = "40%"
     """With more of a pool unhealthy, repairs freeze. A percentage allows at least one node."""
     unhealthy_range: UnhealthyRange | None = None
-    """In place of `maxUnhealthy`: repair only while the number of unhealthy nodes is within it."""
+    """In place of `maxUnhealthy`, such as "[2-4]": repair only while the number of unhealthy nodes
+    is within it."""
     restart_timeout: Deadline = timedelta(minutes=2)
     """How long a restarted or rebooted node gets to recover before the next remedy."""
     max_attempts: Attempts = 3
-    """For one place in a pool, whichever machines take it."""
+    """How often one place in a pool is repaired, whichever machines take it. At least 1."""
     backoff: Deadline = timedelta(minutes=5)
     """The rest after an attempt. It doubles with each, up to eight times this."""
     leave_to_cloud: Duration = timedelta(hours=1)

@@ -30,8 +30,11 @@ class NodeRoll(Section):
     """With neither `reboot` nor `replace`, nodes move to their newest image."""
 
     pool: Name | None = None
+    """Only this pool of each cluster. By default, all."""
     reboot: bool = False
+    """Drain and reboot each node."""
     replace: bool = False
+    """Exchange each node's machine for a new one."""
 
     @model_validator(mode="after")
     def _keeps_or_replaces(self) -> Self:
@@ -44,9 +47,12 @@ class Stage(Section):
     """A cluster belongs to the first stage that takes it."""
 
     name: Name
+    """Shown in the status. With `approval`, it is also the name of its gate."""
     selector: Selector | None = None
+    """A label selector, such as env=prod, for the clusters that it takes."""
     clusters: list[Name] = Field(default_factory=list)
-    """With neither names nor a selector, it takes all that are left."""
+    """Those that it takes by name. With neither names nor a selector, it takes all that are
+    left."""
     count: Amount | None = None
     """Take only so many of them, and leave the others to later stages."""
     canary: bool | None = None
@@ -54,7 +60,9 @@ class Stage(Section):
     approval: bool = False
     """Wait for a person before it begins."""
     concurrency: Amount | None = None
+    """In place of the rollout's, for this stage."""
     soak: Duration | None = None
+    """In place of the rollout's, for this stage."""
     gates: Gates = Field(default_factory=list)
     """After the rollout's own."""
 
@@ -65,27 +73,40 @@ DISTINCT_STAGES = unique("name", lambda stage: f"stage name '{stage.name}'", "re
 
 class RolloutSpec(Section):
     to: VersionText | None = None
+    """The Kubernetes version to upgrade to. A rollout has one of `to`, `roll`, `blueprint` and
+    `class`."""
     roll: NodeRoll | None = None
+    """Roll each cluster's nodes, with no change of version."""
     blueprint: Reference | None = None
+    """Give each cluster this blueprint, as NAME or NAME@VERSION. By default, the newest at the
+    start."""
     cluster_class: Reference | None = Field(None, alias="class")
+    """Move the clusters of this class to a revision, as NAME or NAME@REVISION. By default, the
+    newest at the start."""
 
     selector: Selector | None = None
     """The clusters that its stages choose from. By default the project's, or the class's."""
     exclude: list[Name] = Field(default_factory=list)
+    """The names of clusters to leave out."""
     stages: Annotated[list[Stage], DISTINCT_STAGES] = Field(default_factory=list, max_length=50)
     """By default a canary of one cluster, and then the rest."""
     concurrency: Amount = 1
-    """How many clusters may be changing, soaking or being checked at once."""
+    """How many clusters may be changing, soaking or being checked at once: a count, or a percentage
+    of the stage."""
     failure_budget: AmountOrZero = 0
-    """How many may fail without stopping it."""
+    """How many may fail without stopping it: a count, or a percentage of all its clusters."""
     soak: Duration = timedelta(0)
     """From the end of a cluster's operation to its health gates."""
     gates: Gates = Field(default_factory=list)
+    """Checks of each cluster after its soak. {cluster} in a url, body or query becomes its name."""
     gate_timeout: Deadline = timedelta(minutes=10)
+    """How long a cluster gets to be healthy, and the default `timeout` of each of `gates`."""
     catch_up: Duration = timedelta(days=1)
     """How long after the last stage a cluster that was offline still gets the change."""
     timeout: Deadline = timedelta(days=30)
+    """After this it fails. Operations at work finish, and those that only wait are cancelled."""
     waive: list[FindingId] = Field(default_factory=list, max_length=100)
+    """The ids of findings that are not to block any cluster."""
 
     @model_validator(mode="after")
     def _makes_one_change(self) -> Self:
@@ -117,7 +138,14 @@ class RolloutSpec(Section):
 
 
 class Rollout(Section):
+    """One change across many clusters. `boatyard rollout start -f` takes it, and `apply` does
+    not."""
+
     api_version: Annotated[Literal["boatyard/v1"], any_case(API_VERSION)]
+    """The version of this format."""
     kind: Annotated[Literal["Rollout"], any_case("Rollout")]
+    """Says which kind of document this is."""
     metadata: Metadata
+    """Its name, and the project whose clusters it changes."""
     spec: RolloutSpec
+    """The change, the clusters and the pace."""

@@ -65,6 +65,7 @@ def _keep(value: Any) -> int | str:
 
 class S3Place(Section):
     bucket: Annotated[str, AfterValidator(_bucket)]
+    """The name of one that exists, with no s3:// and no path."""
     prefix: Annotated[str, AfterValidator(_prefix)] = ""
     """A folder in the bucket. Clusters can share one."""
     credential: Annotated[CredentialName, Form(credential="s3")]
@@ -73,8 +74,10 @@ class S3Place(Section):
 
 class SnapshotPlace(Section):
     folder: Annotated[AbsolutePath | None, A_FILE] = None
-    """An absolute path that holds the snapshots. By default, a folder in Boatyard's home."""
+    """An absolute path, which the API and every worker must share. It takes an administrator. By
+    default, snapshots/ in Boatyard's home."""
     s3: S3Place | None = None
+    """A bucket, in place of a folder."""
 
     @model_validator(mode="after")
     def _is_one_place(self) -> Self:
@@ -88,17 +91,19 @@ class SnapshotPolicy(SnapshotPlace):
         Annotated[str, BeforeValidator(_cron)] | None,
         Form(essential=True, choices=("@hourly", "@daily", "@weekly")),
     ] = None
-    """A cron line, or @hourly, @daily, @weekly or @monthly."""
+    """A cron line of five fields, or @hourly, @daily, @weekly or @monthly."""
     time_zone: TimeZone = "UTC"
-    """Of the schedule."""
+    """An IANA name. The schedule follows its clocks."""
     keep: Annotated[int | Literal["all"], BeforeValidator(_keep)] | None = None
     """How many of the newest stay. By default all, or 14 with a schedule and no keepFor."""
     keep_for: Deadline | None = None
-    """Older ones are removed."""
+    """Older ones are removed. By default, age does not count."""
     verify: bool = True
-    """Test-restore each snapshot once it is saved."""
+    """Test-restore each once it is saved. One that guards an upgrade, or is about to be restored,
+    always is."""
     stale_after: Deadline | None = None
-    """The age at which the newest good one raises an alarm. By default, an hour past the next."""
+    """The age at which the newest verified one raises an alarm. By default, an hour after the next
+    one was due."""
 
     @property
     def most(self) -> int | None:

@@ -17,6 +17,14 @@ PASTED = [
     (r"^\s*```", "there is a Markdown fence.", "Remove the lines with ```."),
     (r"(^|\s)(//|/\*)", "comments cannot start with // or /*.", "Remove it, or start it with #."),
 ]
+INVISIBLE = re.compile(r"[\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069]")
+
+
+def invisible(text: str) -> tuple[str, str] | None:
+    """What to say of a zero-width space or the like, and what to do."""
+    if not (found := INVISIBLE.search(text)):
+        return None
+    return f"there is an invisible character (U+{ord(found[0]):04X}).", "Type the line again."
 
 
 class Unreadable(Exception):
@@ -81,6 +89,8 @@ def _not_yaml(error: MarkedYAMLError) -> Unreadable:
     start = mark.buffer.count("\n", 0, mark.pointer)
     nearby = mark.buffer.split("\n")[max(start - 2, 0) : start + 1]
     for above, text in enumerate(reversed(nearby)):
+        if said := invisible(text.partition("#")[0]):
+            return Unreadable(line - above, *said)
         for pattern, message, suggestion in PASTED:
             if re.search(pattern, text):
                 return Unreadable(line - above, message, suggestion)

@@ -1,5 +1,6 @@
 """The small value types of a spec, each forgiving about how people type it."""
 
+import functools
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -61,8 +62,13 @@ class Section(BaseModel):
     def _empty_means_absent(cls, data: Any) -> Any:
         if not isinstance(data, dict) or None not in data.values():
             return data
-        known = {*cls.model_fields, *map(to_camel, cls.model_fields)}
+        known = _keys_of(cls)
         return {key: value for key, value in data.items() if value is not None or key not in known}
+
+
+@functools.cache
+def _keys_of(section: type[Section]) -> frozenset[str]:
+    return frozenset({*section.model_fields, *map(to_camel, section.model_fields)})
 
 
 class Choice(StrEnum):
@@ -86,6 +92,12 @@ class Version:
 
     @classmethod
     def parse(cls, text: str) -> Self:
+        return cls._parse(text)  # type: ignore[return-value]
+
+    @classmethod
+    @functools.lru_cache(maxsize=256)
+    def _parse(cls, text: str) -> "Version":
+        """Remembered, since a plan asks many times for the version of each node."""
         found = re.fullmatch(
             r"[vV]?(\d{1,4})\.(\d{1,4})(?:\.(\d{1,4})([-+][\w.+-]+)?)?", text.strip(), re.ASCII
         )

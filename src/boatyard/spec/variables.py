@@ -71,17 +71,24 @@ def _name(text: str) -> str:
 
 class Variable(Section):
     name: Annotated[str, AfterValidator(_name)]
+    """Letters, digits and `_`, with a letter first. Templates read it as .Variables.NAME."""
     type: Type
+    """What a value is read as, so that "3" can be an integer and 1.30 a string."""
     description: str = ""
+    """Shown when a required variable is missing."""
     required: bool = False
-    """Each cluster must set it."""
+    """Each cluster must set it. It then has no default."""
     default: Lossless = None
+    """For a cluster that does not set it. With no default, the variable is nil."""
     enum: list[Lossless] = Field(default_factory=list)
     """The only values that it may have."""
     minimum: FiniteFloat | None = None
+    """The least that an integer or a number may be."""
     maximum: FiniteFloat | None = None
+    """The most that an integer or a number may be."""
     pattern: Annotated[str, Field(max_length=LONGEST_PATTERN), AfterValidator(_pattern)] = ""
-    """A regular expression that all of a string must match."""
+    """A regular expression of up to 256 characters, with no look-around or back-references, which
+    all of a string of up to 4,096 must match."""
 
     @model_validator(mode="after")
     def _agrees_with_itself(self) -> Self:

@@ -83,8 +83,9 @@ class Window(Section):
     days: list[Day] | None = Field(None, min_length=1)
     """On which it opens. By default, every day."""
     start: Clock
+    """The time of day at which it opens, such as "22:00"."""
     end: Clock
-    """One that is earlier than the start is on the next day."""
+    """When it closes, up to "24:00". One that is earlier than the start is on the next day."""
 
     @model_validator(mode="after")
     def _has_a_length(self) -> Self:

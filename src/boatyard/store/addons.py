@@ -9,6 +9,10 @@ from boatyard.store.clusters import lock_cluster
 from boatyard.store.database import Shelf, put, reads, writes
 from boatyard.store.tables import addons
 
+_OF = (
+    sa.select(addons).where(addons.c.cluster_uid == sa.bindparam("cluster")).order_by(addons.c.name)
+)
+
 
 class Addons(Shelf):
     @reads
@@ -56,8 +60,8 @@ class Addons(Shelf):
 
 
 def _of(db: sa.Connection, cluster_uid: str) -> dict[str, AddonStanding]:
-    query = sa.select(addons).where(addons.c.cluster_uid == cluster_uid).order_by(addons.c.name)
-    return {row.name: AddonStanding.model_validate(row.standing) for row in db.execute(query)}
+    rows = db.execute(_OF, {"cluster": cluster_uid})
+    return {row.name: AddonStanding.model_validate(row.standing) for row in rows}
 
 
 def _save(db: sa.Connection, cluster_uid: str, standing: AddonStanding) -> None:

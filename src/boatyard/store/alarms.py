@@ -11,10 +11,11 @@ from boatyard.store.database import now
 from boatyard.store.deliveries import enqueue
 from boatyard.store.tables import health
 
+_REPORT = sa.select(health.c.report).where(health.c.cluster_uid == sa.bindparam("cluster"))
+
 
 def health_of(db: sa.Connection, cluster_uid: str) -> Health:
-    query = sa.select(health.c.report).where(health.c.cluster_uid == cluster_uid)
-    return Health.model_validate(db.scalar(query) or {})
+    return Health.model_validate(db.scalar(_REPORT, {"cluster": cluster_uid}) or {})
 
 
 def tell(db: sa.Connection, cluster_uid: str, messages: Iterable[Message]) -> None:

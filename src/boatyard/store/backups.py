@@ -7,6 +7,7 @@ from boatyard.model.records import OperationRecord
 from boatyard.model.requests import Kind
 from boatyard.store.database import Database, Shelf, fetch, put, reads, writes
 from boatyard.store.sealing import Sealer
+from boatyard.store.settings import note_new_key, setting
 from boatyard.store.tables import operations, settings
 
 
@@ -20,10 +21,24 @@ class RecoveryKeys(Shelf):
     @writes
     def keep_first(self, db: sa.Connection, project: str, key: str) -> str:
         name = f"recovery-key/{project}"
+        is_new = setting(db, name) is None
         put(
-            db, settings, {"name": name, "value": self._sealer.seal(key, name).hex()}, replace=False
+            db,
+            settings,
+            {"name": name, "value": self._sealer.seal(db, key, name).hex()},
+            replace=False,
         )
-        if (kept := self._sealer.open(bytes.fromhex(_setting(db, name) or ""), name)) is None:
+        if is_new:
+            note_new_key(db)
+        return self._open(db, project)
+
+    @reads
+    def kept(self, db: sa.Connection, project: str) -> str | None:
+        return self._open(db, project) if setting(db, f"recovery-key/{project}") else None
+
+    def _open(self, db: sa.Connection, project: str) -> str:
+        name = f"recovery-key/{project}"
+        if (kept := self._sealer.open(bytes.fromhex(setting(db, name) or ""), name)) is None:
             raise BoatyardError(
                 f"The recovery key of project {project} in {self.database.name} is damaged. "
                 "Restore the database from a backup."
@@ -36,7 +51,7 @@ class RecoveryKeys(Shelf):
 
     @reads
     def was_handed_out(self, db: sa.Connection, key_id: str) -> bool:
-        return _setting(db, f"recovery-key-seen/{key_id}") is not None
+        return setting(db, f"recovery-key-seen/{key_id}") is not None
 
 
 class SnapshotTries(Shelf):
@@ -52,11 +67,6 @@ class SnapshotTries(Shelf):
     def last_ended(self, db: sa.Connection, cluster_uid: str) -> OperationRecord | None:
         ended = operations.c.ended_at.is_not(None)
         return _one(db, cluster_uid, operations.c.number.desc(), ended)
-
-
-def _setting(db: sa.Connection, name: str) -> str | None:
-    value: str | None = db.scalar(sa.select(settings.c.value).where(settings.c.name == name))
-    return value
 
 
 def _one(

@@ -1,5 +1,7 @@
 """Clusters and the revisions of their specs."""
 
+import functools
+import json
 import uuid
 from collections.abc import Callable
 
@@ -27,19 +29,29 @@ from boatyard.store.tables import (
     secrets,
 )
 
+MOST_SPECS_KEPT = 2000
 _WITH_SPEC = sa.select(clusters, revisions.c.document).join(
     revisions,
     (revisions.c.cluster_uid == clusters.c.uid) & (revisions.c.number == clusters.c.revision),
 )
+_IS_GIVEN = clusters.c.uid == sa.bindparam("uid")
+_BY_UID = _WITH_SPEC.where(_IS_GIVEN)
+_LOCKED = sa.select(clusters).where(_IS_GIVEN).with_for_update(key_share=True)
 
 
 class Clusters(Shelf):
     @reads
     def all(self, db: sa.Connection, project: str | None = None) -> list[ClusterRecord]:
-        query = _WITH_SPEC.where(clusters.c.live_name.is_not(None))
+        as_text = sa.cast(revisions.c.document, sa.Text).label("document")
+        query = _WITH_SPEC.with_only_columns(clusters, as_text)
+        query = query.where(clusters.c.live_name.is_not(None))
         if project:
             query = query.where(clusters.c.project == project)
-        return fetch(db, ClusterRecord, query.order_by(clusters.c.project, clusters.c.name))
+        rows = db.execute(query.order_by(clusters.c.project, clusters.c.name)).mappings()
+        return [
+            ClusterRecord.model_validate({**row, "document": _parsed(row["document"])})
+            for row in rows
+        ]
 
     @reads
     def between(self, db: sa.Connection, first: str, last: str) -> list[ClusterRecord]:
@@ -50,6 +62,12 @@ class Clusters(Shelf):
     @reads
     def get(self, db: sa.Connection, uid: str) -> ClusterRecord:
         return cluster_by_uid(db, uid)
+
+    @reads
+    def find(self, db: sa.Connection, project: str, name: str) -> ClusterRecord | None:
+        """`named`, where none is no fault. That would read all names, to suggest one."""
+        which = (clusters.c.project == project) & (clusters.c.live_name == name)
+        return next(iter(live_clusters(db, which)), None)
 
     @reads
     def named(
@@ -114,15 +132,25 @@ class Clusters(Shelf):
 
     @writes
     def set_life(self, db: sa.Connection, uid: str, life: Life) -> None:
-        living = clusters.update().where(clusters.c.uid == uid, clusters.c.live_name.is_not(None))
-        db.execute(living.values(life=life))
-        if life is Life.DELETED:
-            db.execute(living.values(live_name=None))
-            owned = (secrets, cordons, marks, outlooks, casebooks, node_holds, diagnostics, addons)
-            for table in owned:
-                db.execute(table.delete().where(table.c.cluster_uid == uid))
-            free_hosts(db, claims.c.cluster_uid == uid)
-            forget_health(db, cluster_by_uid(db, uid))
+        set_life(db, uid, life)
+
+
+def set_life(db: sa.Connection, uid: str, life: Life) -> None:
+    living = clusters.update().where(clusters.c.uid == uid, clusters.c.live_name.is_not(None))
+    db.execute(living.values(life=life))
+    if life is Life.DELETED:
+        db.execute(living.values(live_name=None))
+        owned = (secrets, cordons, marks, outlooks, casebooks, node_holds, diagnostics, addons)
+        for table in owned:
+            db.execute(table.delete().where(table.c.cluster_uid == uid))
+        free_hosts(db, claims.c.cluster_uid == uid)
+        forget_health(db, cluster_by_uid(db, uid))
+
+
+@functools.lru_cache(maxsize=MOST_SPECS_KEPT)
+def _parsed(text: str) -> Cluster:
+    """Validating the specs is most of what reading a fleet costs, and they seldom change."""
+    return Cluster.model_validate(json.loads(text))
 
 
 def free_hosts(db: sa.Connection, which: sa.ColumnElement[bool]) -> None:
@@ -132,7 +160,7 @@ def free_hosts(db: sa.Connection, which: sa.ColumnElement[bool]) -> None:
 
 
 def cluster_by_uid(db: sa.Connection, uid: str) -> ClusterRecord:
-    return fetch(db, ClusterRecord, _WITH_SPEC.where(clusters.c.uid == uid))[0]
+    return fetch(db, ClusterRecord, _BY_UID, uid=uid)[0]
 
 
 def live_clusters(db: sa.Connection, which: sa.ColumnElement[bool]) -> list[ClusterRecord]:
@@ -142,8 +170,7 @@ def live_clusters(db: sa.Connection, which: sa.ColumnElement[bool]) -> list[Clus
 
 def lock_cluster(db: sa.Connection, uid: str) -> sa.RowMapping:
     """Every decision about a cluster's lease, numbers or machines is taken under this lock."""
-    query = sa.select(clusters).where(clusters.c.uid == uid).with_for_update(key_share=True)
-    return db.execute(query).mappings().one()
+    return db.execute(_LOCKED, {"uid": uid}).mappings().one()
 
 
 def put_ledger(db: sa.Connection, uid: str, ledger: Ledger) -> None:

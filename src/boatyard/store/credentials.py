@@ -14,6 +14,7 @@ from boatyard.model.shares import CREDENTIAL, EVERYONE, Shared, Use, in_use, see
 from boatyard.spec.references import as_seen_from, credentials_in, owner_and_name
 from boatyard.store.database import Database, Shelf, fetch, now, reads, writes
 from boatyard.store.sealing import Sealer
+from boatyard.store.settings import set_setting, setting
 from boatyard.store.shares import end_shares, received, receivers_of
 from boatyard.store.tables import claims, clusters, credentials, documents, operations, revisions
 from boatyard.store.trail import note, trail_of
@@ -91,7 +92,7 @@ class Credentials(Shelf):
         author: Author,
     ) -> CredentialRecord:
         # Revisions run on past a delete, so that nothing cached for the old one fits the new.
-        revision = len(trail_of(db, _subject(project, name))) + 1
+        revision = int(setting(db, _last_revision(project, name)) or 0) + 1
         row = self._columns(db, _place(project, name, type_name), content, author)
         try:
             db.execute(
@@ -130,7 +131,7 @@ class Credentials(Shelf):
         author: Author,
         sees: Callable[[str], bool] = sees_no_other,
     ) -> None:
-        _row(db, project, name)
+        set_setting(db, _last_revision(project, name), _row(db, project, name)["revision"] + 1)
         thing = Shared(project, CREDENTIAL, name)
         if uses := _uses(db, project, name):
             advice = "Give each of these another credential, or delete it, first."
@@ -147,7 +148,7 @@ class Credentials(Shelf):
         self, db: sa.Connection, place: str, content: Content, author: Author
     ) -> dict[str, Any]:
         return {
-            "sealed": self._sealer.seal(json.dumps(content.values), place),
+            "sealed": self._sealer.seal(db, json.dumps(content.values), place),
             "account": content.account,
             "principal": content.principal,
             "updated_at": now(db),
@@ -233,6 +234,10 @@ def _users(db: sa.Connection, project: str | None) -> dict[tuple[str, str], list
 
 def _subject(project: str, name: str) -> str:
     return f"credential/{project}/{name}"
+
+
+def _last_revision(project: str, name: str) -> str:
+    return f"last-revision/{_subject(project, name)}"
 
 
 def _place(project: str, name: str, type_name: str) -> str:

@@ -2,18 +2,16 @@
 
 import uuid
 from collections.abc import Iterable
-from datetime import timedelta
 
 import sqlalchemy as sa
 
 from boatyard.errors import NotFound
 from boatyard.model.notices import Delivery, DeliveryState, Notice
-from boatyard.store.database import Shelf, fetch, now, reads, writes
+from boatyard.store.database import Shelf, fetch, reads, writes
 from boatyard.store.tables import deliveries
 
 IS_PENDING = deliveries.c.state.in_([DeliveryState.QUEUED, DeliveryState.SENDING])
 MOST_QUEUED, MOST_SHOWN = 100, 10
-SHOWN_FOR = timedelta(days=7)
 
 
 class Deliveries(Shelf):
@@ -39,17 +37,14 @@ class Deliveries(Shelf):
         return bool(db.scalar(sa.select(earlier)))
 
     @reads
-    def undelivered(
-        self, db: sa.Connection, cluster_uid: str, subject: str | None = None
-    ) -> list[Delivery]:
-        """The last few that failed, the newest first. With no subject, those of the last week."""
+    def undelivered(self, db: sa.Connection, cluster_uid: str, subject: str) -> list[Delivery]:
+        """The last few that failed, the newest first."""
         query = sa.select(deliveries).where(
             deliveries.c.cluster_uid == cluster_uid,
             deliveries.c.trouble.is_not(None),
-            deliveries.c.subject == subject if subject else sa.true(),
+            deliveries.c.subject == subject,
         )
-        found = fetch(db, Delivery, query.order_by(deliveries.c.number.desc()).limit(MOST_SHOWN))
-        return [each for each in found if subject or now(db) - each.notice.at < SHOWN_FOR]
+        return fetch(db, Delivery, query.order_by(deliveries.c.number.desc()).limit(MOST_SHOWN))
 
     @writes
     def dispatched(self, db: sa.Connection, id_: str) -> None:

@@ -79,7 +79,7 @@ class Documents(Shelf):
     @writes
     def put_content(self, db: sa.Connection, content: bytes) -> str:
         digest = hashlib.sha256(content).hexdigest()
-        sealed = self._sealer.seal(base64.b64encode(content).decode(), f"content/{digest}")
+        sealed = self._sealer.seal(db, base64.b64encode(content).decode(), f"content/{digest}")
         put(db, contents, {"digest": digest, "sealed": sealed, "used_at": now(db)}, replace=True)
         return digest
 
@@ -111,7 +111,7 @@ class Documents(Shelf):
 
     def _row(self, db: sa.Connection, record: DocumentRecord) -> dict[str, Any]:
         secret = record.model_dump_json(include=SEALED, exclude_defaults=True)
-        sealed = self._sealer.seal(secret, "/".join(["document", *record.key]))
+        sealed = self._sealer.seal(db, secret, "/".join(["document", *record.key]))
         named = sorted(credentials_named(record.body))
         plain = record.model_dump(exclude={*SEALED, "polled_at"}, by_alias=False)
         polled = {} if record.revision else {"polled_at": now(db)}

@@ -7,13 +7,16 @@ import sqlalchemy as sa
 
 from boatyard.decide.alarms import Found, reckon
 from boatyard.model.health import Health
-from boatyard.model.records import Life, Snapshot
+from boatyard.model.records import Life
 from boatyard.store.alarms import health_of, tell
 from boatyard.store.clusters import cluster_by_uid, lock_cluster
-from boatyard.store.database import Shelf, fetch, now, put, reads, writes
-from boatyard.store.tables import health, snapshots
+from boatyard.store.database import Shelf, jots, now, put, reads, writes
+from boatyard.store.tables import health
 
 TURN_LASTS = timedelta(seconds=10)
+_AMEND = health.update().where(health.c.cluster_uid == sa.bindparam("cluster"))
+_IF_FREE = _AMEND.where(health.c.turn_ends.is_(None) | (health.c.turn_ends <= sa.bindparam("now")))
+_IF_TAKEN = _AMEND.where(health.c.turn_ends.is_not(None))
 
 
 class Healths(Shelf):
@@ -21,28 +24,18 @@ class Healths(Shelf):
     def of(self, db: sa.Connection, cluster_uid: str) -> Health:
         return health_of(db, cluster_uid)
 
-    @reads
-    def last_verified(self, db: sa.Connection, cluster_uid: str) -> Snapshot | None:
-        """By when it was taken, which is what a restore would go back to."""
-        query = sa.select(snapshots).where(
-            snapshots.c.cluster_uid == cluster_uid, snapshots.c.verified_at.is_not(None)
-        )
-        found = fetch(db, Snapshot, query.order_by(snapshots.c.taken_at.desc()).limit(1))
-        return next(iter(found), None)
-
-    @writes
+    @jots
     def take_turn(self, db: sa.Connection, cluster_uid: str, last: datetime | None) -> bool:
         """To check a cluster, unless another sweep is at it, or has done so since `last`."""
         if not _lock(db, cluster_uid) or health_of(db, cluster_uid).checked_at != last:
             return False
-        free = health.c.turn_ends.is_(None) | (health.c.turn_ends <= now(db))
-        taking = _row(cluster_uid).where(free).values(turn_ends=now(db) + TURN_LASTS)
-        return bool(db.execute(taking).rowcount)
+        moment = now(db)
+        taking = {"cluster": cluster_uid, "now": moment, "turn_ends": moment + TURN_LASTS}
+        return bool(db.execute(_IF_FREE, taking).rowcount)
 
-    @writes
+    @jots
     def keep_turn(self, db: sa.Connection, cluster_uid: str) -> None:
-        taken = health.c.turn_ends.is_not(None)
-        db.execute(_row(cluster_uid).where(taken).values(turn_ends=now(db) + TURN_LASTS))
+        db.execute(_IF_TAKEN, {"cluster": cluster_uid, "turn_ends": now(db) + TURN_LASTS})
 
     @writes
     def record(
@@ -53,13 +46,13 @@ class Healths(Shelf):
         if not _lock(db, cluster_uid):
             return
         before = health_of(db, cluster_uid)
+        ending: dict[str, object] = {"cluster": cluster_uid, "turn_ends": None}
         if before.checked_at is None or before.checked_at < seen.checked_at:
             cluster = cluster_by_uid(db, cluster_uid)
             alarms, messages = reckon(cluster, before.alarms, found, seen.checked_at)
-            report = seen.model_copy(update={"alarms": alarms}).model_dump(mode="json")
-            db.execute(_row(cluster_uid).values(report=report))
+            ending["report"] = seen.model_copy(update={"alarms": alarms}).model_dump(mode="json")
             tell(db, cluster_uid, messages)
-        db.execute(_row(cluster_uid).values(turn_ends=None))
+        db.execute(_AMEND, ending)
 
 
 def _lock(db: sa.Connection, cluster_uid: str) -> bool:
@@ -68,7 +61,3 @@ def _lock(db: sa.Connection, cluster_uid: str) -> bool:
         return False
     put(db, health, {"cluster_uid": cluster_uid, "report": {}}, replace=False)
     return True
-
-
-def _row(cluster_uid: str) -> sa.Update:
-    return health.update().where(health.c.cluster_uid == cluster_uid)

@@ -9,25 +9,24 @@ from boatyard.decide.machines import ordinal
 from boatyard.errors import NotFound
 from boatyard.model.records import ClusterRecord, Process, Snapshot
 from boatyard.model.state import Machine
-from boatyard.store.database import Shelf, fetch, now, put, reads, writes
+from boatyard.store.database import Shelf, fetch, jots, now, put, reads, writes
 from boatyard.store.tables import machines, processes, snapshots
 
 PRESENCE_EXPIRES_AFTER = timedelta(seconds=10)
+_EVER = sa.select(machines).where(machines.c.cluster_uid == sa.bindparam("cluster"))
+_NAMED = _EVER.where(machines.c.name == sa.bindparam("name"))
 
 
 class Machines(Shelf):
     @reads
     def ever(self, db: sa.Connection, cluster_uid: str) -> list[Machine]:
         """Every machine that the cluster has had; the control plane first."""
-        found = fetch(db, Machine, sa.select(machines).where(machines.c.cluster_uid == cluster_uid))
+        found = fetch(db, Machine, _EVER, cluster=cluster_uid)
         return sorted(found, key=lambda m: (m.roles == ["worker"], m.pool, ordinal(m.name)))
 
     @reads
     def named(self, db: sa.Connection, cluster_uid: str, name: str) -> Machine | None:
-        query = sa.select(machines).where(
-            machines.c.cluster_uid == cluster_uid, machines.c.name == name
-        )
-        return next(iter(fetch(db, Machine, query)), None)
+        return next(iter(fetch(db, Machine, _NAMED, cluster=cluster_uid, name=name)), None)
 
     @writes
     def save(self, db: sa.Connection, cluster_uid: str, changed: Sequence[Machine]) -> None:
@@ -69,7 +68,7 @@ class Snapshots(Shelf):
 
 
 class Processes(Shelf):
-    @writes
+    @jots
     def announce(self, db: sa.Connection, process_id: str, process: Process) -> None:
         moment = now(db)
         db.execute(processes.delete().where(processes.c.expires_at < moment))

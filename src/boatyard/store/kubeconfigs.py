@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from boatyard.decide.kubeconfigs.objects import user_name
 from boatyard.decide.kubeconfigs.rights import is_forfeit
 from boatyard.errors import Refused
-from boatyard.model.access import Member, ProjectRole
+from boatyard.model.access import ProjectMember, ProjectRole
 from boatyard.model.kubeconfigs import Bearer, KubeGrant, KubeRole
 from boatyard.model.records import Author, Life
 from boatyard.store.clusters import lock_cluster
@@ -144,7 +144,7 @@ def regroup(db: sa.Connection, subjects: Sequence[str], author: Author) -> None:
 
 def _is_forfeit(db: sa.Connection, grant: KubeGrant) -> bool:
     theirs = (members.c.project == grant.project) & members.c.subject.in_(grant.subjects)
-    found = fetch(db, Member, sa.select(members).where(theirs))
+    found = fetch(db, ProjectMember, sa.select(members).where(theirs))
     ended = db.scalar(sa.select(tokens.c.revoked_at).where(tokens.c.id == grant.service_token))
     return is_forfeit(grant, {m.subject: m.roles for m in found}, token_is_revoked=bool(ended))
 

@@ -10,11 +10,26 @@ from boatyard.errors import BoatyardError
 from boatyard.model.progress import Ticket
 from boatyard.model.records import Cordon, OperationRecord
 from boatyard.store.clusters import lock_cluster
-from boatyard.store.database import Shelf, fetch, now, put, reads, writes
+from boatyard.store.database import Shelf, fetch, jots, now, put, reads, writes
 from boatyard.store.operations import IS_OPEN, open_operations, operation_by_uid
-from boatyard.store.tables import clusters, cordons, operations, work
+from boatyard.store.tables import Text, clusters, cordons, operations, work
 
 WORK_EXPIRES_AFTER = timedelta(seconds=8)
+
+_OPERATION = sa.bindparam("of_operation", type_=Text())
+# The shared lock makes this wait for a takeover in progress, or the takeover for this.
+_LEASE = (
+    sa.select(clusters.c.holder, clusters.c.epoch)
+    .join(operations)
+    .where(operations.c.uid == _OPERATION, IS_OPEN)
+    .with_for_update(read=True)
+)
+_SAME_ACTIVITY = (work.c.operation_uid == _OPERATION) & (
+    work.c.activity == sa.bindparam("of_activity")
+)
+_SAME_ATTEMPT = _SAME_ACTIVITY & (work.c.attempt == sa.bindparam("of_attempt"))
+_ATTEMPTS = sa.select(work).where(_SAME_ACTIVITY)
+_END_ATTEMPT = work.delete().where(_SAME_ATTEMPT)
 
 
 class LeaseLost(BoatyardError):
@@ -26,6 +41,14 @@ class Attempt:
     ticket: Ticket
     activity: str
     number: int
+
+    @property
+    def key(self) -> dict[str, object]:
+        return {
+            "of_operation": self.ticket.operation,
+            "of_activity": self.activity,
+            "of_attempt": self.number,
+        }
 
 
 class Leases(Shelf):
@@ -61,23 +84,17 @@ class Leases(Shelf):
         epoch = db.execute(sa.select(clusters.c.epoch).where(clusters.c.holder == uid)).scalar()
         return None if epoch is None else Ticket(operation=uid, epoch=epoch)
 
-    @writes
+    @jots
     def renew_work(self, db: sa.Connection, attempt: Attempt, note: str | None) -> int:
         """Say that an activity is alive, and count its earlier attempts that still are."""
         uid, epoch = attempt.ticket.operation, attempt.ticket.epoch
-        # The shared lock makes this wait for a takeover in progress, or the takeover for this.
-        cluster = db.execute(
-            sa.select(clusters.c.holder, clusters.c.epoch)
-            .join(operations)
-            .where(operations.c.uid == uid, IS_OPEN)
-            .with_for_update(read=True)
-        ).one_or_none()
+        cluster = db.execute(_LEASE, attempt.key).one_or_none()
         if cluster is None or (epoch is not None and tuple(cluster) != (uid, epoch)):
             raise LeaseLost(
                 "The operation no longer holds the cluster, so it changes nothing more."
             )
         moment = now(db)
-        known = db.execute(sa.select(work).where(_same_activity(attempt))).all()
+        known = db.execute(_ATTEMPTS, attempt.key).all()
         if any(other.attempt > attempt.number for other in known):
             raise LeaseLost("A later attempt of this activity has taken over.")
         row = {"operation_uid": uid, "activity": attempt.activity, "attempt": attempt.number}
@@ -86,15 +103,14 @@ class Leases(Shelf):
         )
         return sum(other.attempt < attempt.number and other.expires_at > moment for other in known)
 
-    @writes
+    @jots
     def end_work(self, db: sa.Connection, attempt: Attempt) -> None:
         """If an earlier attempt never ended, the row stays, to stop that one should it wake."""
-        mine = _same_activity(attempt) & (work.c.attempt == attempt.number)
-        earlier = sa.select(work).where(_same_activity(attempt), work.c.attempt < attempt.number)
-        if db.execute(earlier).first():
-            db.execute(work.update().where(mine).values(expires_at=now(db)))
+        known = db.execute(_ATTEMPTS, attempt.key).all() if attempt.number > 1 else []
+        if any(other.attempt < attempt.number for other in known):
+            db.execute(work.update().where(_SAME_ATTEMPT).values(expires_at=now(db)), attempt.key)
         else:
-            db.execute(work.delete().where(mine))
+            db.execute(_END_ATTEMPT, attempt.key)
 
     @reads
     def lingering(self, db: sa.Connection, cluster_uid: str) -> list[str]:
@@ -147,12 +163,6 @@ class Cordons(Shelf):
     @writes
     def forget(self, db: sa.Connection, cluster_uid: str, node: str) -> None:
         db.execute(cordons.delete().where(_on_node(cluster_uid, node)))
-
-
-def _same_activity(attempt: Attempt) -> sa.ColumnElement[bool]:
-    return (work.c.operation_uid == attempt.ticket.operation) & (
-        work.c.activity == attempt.activity
-    )
 
 
 def _on_node(cluster_uid: str, node: str) -> sa.ColumnElement[bool]:

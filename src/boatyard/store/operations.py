@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from boatyard.decide import notices
-from boatyard.errors import NotFound
+from boatyard.errors import NotFound, Refused
 from boatyard.model.progress import Event, Outcome, Progress, State
-from boatyard.model.records import AuditEntry, Author, Ledger, Life, OperationRecord
+from boatyard.model.records import AuditEntry, Author, ClusterRecord, Ledger, Life, OperationRecord
 from boatyard.model.requests import Kind, Request
 from boatyard.model.tasks import Closing, Report
 from boatyard.spec import Cluster
@@ -22,11 +22,26 @@ from boatyard.store.clusters import (
 )
 from boatyard.store.database import Shelf, fetch, now, put, reads, writes
 from boatyard.store.deliveries import enqueue
+from boatyard.store.settings import next_number
 from boatyard.store.signals import hear
 from boatyard.store.tables import audit, clusters, events, operations, work
 from boatyard.store.trail import note_on_cluster
+from boatyard.telemetry.operations import tell_end
 
 IS_OPEN = operations.c.ended_at.is_(None)
+_IS_GIVEN = operations.c.uid == sa.bindparam("given")
+_OF_CLUSTER = sa.select(operations).where(operations.c.cluster_uid == sa.bindparam("cluster"))
+_BY_UID = sa.select(operations).where(_IS_GIVEN)
+_OPEN = _OF_CLUSTER.where(IS_OPEN).order_by(operations.c.number)
+_LAST_ENDED = (
+    _OF_CLUSTER.where(~IS_OPEN, operations.c.workflow_id.is_not(None))
+    .order_by(operations.c.ended_at.desc())
+    .limit(1)
+)
+_PROGRESS = (
+    sa.select(operations.c.progress).where(_IS_GIVEN, IS_OPEN).with_for_update(key_share=True)
+)
+_AMEND = operations.update().where(_IS_GIVEN, IS_OPEN)
 
 
 @dataclass(frozen=True)
@@ -69,11 +84,29 @@ class Operations(Shelf):
         unclaimed = operations.update().where(named, IS_OPEN, operations.c.run_id.is_(None))
         db.execute(unclaimed.values(run_id=run_id))
         query = sa.select(operations).where(named, operations.c.run_id == run_id)
-        return next(iter(fetch(db, OperationRecord, query)), None)
+        if found := fetch(db, OperationRecord, query):
+            return found[0]
+        # Its caller was told that it had failed, so it must not run under a record of its own.
+        if db.scalar(sa.select(sa.exists().where(named, operations.c.run_id.is_(None)))):
+            raise Refused(f"{workflow_id} was given up before it began. Start it afresh.")
+        return None
 
     @reads
     def get(self, db: sa.Connection, uid: str) -> OperationRecord:
         return operation_by_uid(db, uid)
+
+    @reads
+    def with_cluster(self, db: sa.Connection, uid: str) -> tuple[OperationRecord, ClusterRecord]:
+        operation = operation_by_uid(db, uid)
+        return operation, cluster_by_uid(db, operation.cluster_uid)
+
+    @reads
+    def names(self, db: sa.Connection, uid: str) -> tuple[str, str]:
+        """Of its project and its cluster."""
+        query = sa.select(clusters.c.project, clusters.c.name).join(operations)
+        if row := db.execute(query.where(operations.c.uid == uid)).first():
+            return row.project, row.name
+        raise no_operation(uid)
 
     @reads
     def open(self, db: sa.Connection, cluster_uid: str) -> list[OperationRecord]:
@@ -82,11 +115,7 @@ class Operations(Shelf):
     @reads
     def last_ended(self, db: sa.Connection, cluster_uid: str) -> OperationRecord | None:
         """The workflow that ended last."""
-        query = sa.select(operations).where(
-            operations.c.cluster_uid == cluster_uid, ~IS_OPEN, operations.c.workflow_id.is_not(None)
-        )
-        found = fetch(db, OperationRecord, query.order_by(operations.c.ended_at.desc()).limit(1))
-        return next(iter(found), None)
+        return next(iter(fetch(db, OperationRecord, _LAST_ENDED, cluster=cluster_uid)), None)
 
     @reads
     def latest(
@@ -118,21 +147,20 @@ class Operations(Shelf):
         _record(db, report, state=report.progress.state)
 
     @writes
-    def note_trouble(self, db: sa.Connection, uid: str, trouble: str) -> None:
+    def note_trouble(self, db: sa.Connection, uid: str, trouble: str | None) -> None:
         update = operations.update().where(operations.c.uid == uid, IS_OPEN)
         db.execute(update.values(trouble=trouble))
 
-    @writes
-    def close(self, db: sa.Connection, closing: Closing) -> None:
+    async def close(self, closing: Closing) -> None:
         """End an operation and free its lease. The first ending stands."""
-        operation = operation_by_uid(db, closing.operation)
-        lock_cluster(db, operation.cluster_uid)
-        outcome = closing.outcome.model_dump(mode="json")
-        ending = {"outcome": outcome, "error": closing.error, "queued": False, "ended_at": now(db)}
-        _record(db, closing, state=closing.state, **ending)
-        db.execute(clusters.update().where(clusters.c.holder == operation.uid).values(holder=None))
-        closed = sa.exists().where(operations.c.uid == work.c.operation_uid, ~IS_OPEN)
-        db.execute(work.delete().where(work.c.expires_at < now(db), closed))
+        if ended := await self._close(closing):
+            tell_end(*ended)
+
+    @writes
+    def _close(
+        self, db: sa.Connection, closing: Closing
+    ) -> tuple[OperationRecord, str, str] | None:
+        return close_operation(db, closing)
 
     async def end(
         self, operation: OperationRecord, state: State, message: str, error: str | None = None
@@ -167,8 +195,22 @@ class Operations(Shelf):
         return fetch(db, AuditEntry, query.order_by(audit.c.id))
 
 
+def close_operation(db: sa.Connection, closing: Closing) -> tuple[OperationRecord, str, str] | None:
+    operation = operation_by_uid(db, closing.operation)
+    cluster = lock_cluster(db, operation.cluster_uid)
+    outcome = closing.outcome.model_dump(mode="json")
+    ending = {"outcome": outcome, "error": closing.error, "queued": False, "ended_at": now(db)}
+    was_open = _record(db, closing, state=closing.state, **ending)
+    db.execute(clusters.update().where(clusters.c.holder == operation.uid).values(holder=None))
+    closed = sa.exists().where(operations.c.uid == work.c.operation_uid, ~IS_OPEN)
+    db.execute(work.delete().where(work.c.expires_at < now(db), closed))
+    if not was_open:
+        return None
+    return operation_by_uid(db, operation.uid), cluster["project"], cluster["name"]
+
+
 def operation_by_uid(db: sa.Connection, uid: str) -> OperationRecord:
-    if found := fetch(db, OperationRecord, sa.select(operations).where(operations.c.uid == uid)):
+    if found := fetch(db, OperationRecord, _BY_UID, given=uid):
         return found[0]
     raise no_operation(uid)
 
@@ -178,8 +220,7 @@ def no_operation(uid: str) -> NotFound:
 
 
 def open_operations(db: sa.Connection, cluster_uid: str) -> list[OperationRecord]:
-    query = sa.select(operations).where(operations.c.cluster_uid == cluster_uid, IS_OPEN)
-    return fetch(db, OperationRecord, query.order_by(operations.c.number))
+    return fetch(db, OperationRecord, _OPEN, cluster=cluster_uid)
 
 
 def add_first_operation(
@@ -198,7 +239,7 @@ def add_operation(db: sa.Connection, cluster_uid: str, entry: Entry) -> Operatio
         .join(clusters)
         .where(clusters.c.project == cluster["project"], clusters.c.name == cluster["name"])
     ).scalar()
-    uid, number, request = entry.uid or str(uuid.uuid4()), (last or 0) + 1, entry.request
+    uid, number, request = entry.uid or str(uuid.uuid4()), next_number(db, last), entry.request
     own_id = f"{entry.kind}/{cluster['project']}/{cluster['name']}/{number}"
     state = State.RUNNING if request else State.SUCCEEDED
     db.execute(
@@ -230,14 +271,13 @@ def add_operation(db: sa.Connection, cluster_uid: str, entry: Entry) -> Operatio
     return operation_by_uid(db, uid)
 
 
-def _record(db: sa.Connection, report: Report, state: State, **values: object) -> None:
+def _record(db: sa.Connection, report: Report, state: State, **values: object) -> bool:
+    """False if the operation had ended."""
     hear(db, report.operation, report.heard)
-    this = sa.and_(operations.c.uid == report.operation, IS_OPEN)
-    earlier = sa.select(operations.c.progress).where(this).with_for_update(key_share=True)
-    if (before := db.scalar(earlier)) is None:
-        return
+    if (before := db.scalar(_PROGRESS, {"given": report.operation})) is None:
+        return False
     values |= {"progress": report.progress.model_dump(mode="json"), "state": state, "trouble": None}
-    db.execute(operations.update().where(this).values(values))
+    db.execute(_AMEND, values | {"given": report.operation})
     for event in report.events:
         put(db, events, {"operation_uid": report.operation, **event.model_dump()}, replace=False)
     for news, gate in notices.news(Progress.model_validate(before), report.progress, state):
@@ -245,3 +285,4 @@ def _record(db: sa.Connection, report: Report, state: State, **values: object) -
         cluster = cluster_by_uid(db, operation.cluster_uid)
         notice = notices.notice(cluster, operation, news, gate, now(db))
         enqueue(db, cluster.uid, operation.uid, notice, notices.audience(cluster, operation, news))
+    return True

@@ -1,6 +1,5 @@
 """Sessions, tickets and sign-ins under way. Each is sealed, and found by its secret's digest."""
 
-import secrets
 from datetime import timedelta
 from typing import TypeVar
 
@@ -9,9 +8,10 @@ import sqlalchemy as sa
 from boatyard.model.access import Grant
 from boatyard.model.passes import Login, Pass, Session
 from boatyard.model.records import Author
-from boatyard.store.database import Database, Shelf, now, put, reads, writes
+from boatyard.store.database import Database, Shelf, now, reads, writes
 from boatyard.store.sealing import Sealer
-from boatyard.store.tables import passes, settings
+from boatyard.store.settings import installation_of
+from boatyard.store.tables import passes
 from boatyard.store.tokens import digest_of
 from boatyard.store.trail import note
 
@@ -26,8 +26,7 @@ class Passes(Shelf):
     @writes
     def installation(self, db: sa.Connection) -> str:
         """A name that is the same on every server of this store, and on no other."""
-        put(db, settings, {"name": "installation", "value": secrets.token_hex(6)}, replace=False)
-        return str(db.scalar(sa.select(settings.c.value).where(settings.c.name == "installation")))
+        return installation_of(db)
 
     @writes
     def keep(self, db: sa.Connection, secret: str, held: Pass, code: str | None = None) -> None:
@@ -64,7 +63,7 @@ class Passes(Shelf):
         if not (row and (login := self._open(Login, row.digest, row.sealed))):
             return None
         confirmed = Login(address=login.address, grant=grant).model_dump_json()
-        sealed = self._sealer.seal(confirmed, row.digest)
+        sealed = self._sealer.seal(db, confirmed, row.digest)
         db.execute(passes.update().where(passes.c.digest == row.digest).values(sealed=sealed))
         detail = f"{code}, for a command line at {login.address}"
         note(db, None, "api", Author(actor=grant.name), "confirm login", detail)
@@ -85,7 +84,7 @@ class Passes(Shelf):
         key, moment = _key(type(held), secret), now(db)
         db.execute(passes.delete().where(passes.c.expires_at <= moment))
         row = {"digest": key, "code": code, "expires_at": moment + lifetime}
-        sealed = self._sealer.seal(held.model_dump_json(), key)
+        sealed = self._sealer.seal(db, held.model_dump_json(), key)
         db.execute(passes.insert().values(**row, sealed=sealed))
 
     def _open(self, kind: type[P], key: str, sealed: bytes | None) -> P | None:

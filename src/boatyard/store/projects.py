@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from boatyard.errors import NotFound, Refused, listing
-from boatyard.model.access import DEFAULT_PROJECT, Member, ProjectRole
+from boatyard.model.access import DEFAULT_PROJECT, ProjectMember, ProjectRole
 from boatyard.model.records import Author
 from boatyard.store.database import Shelf, fetch, now, put, reads, writes
 from boatyard.store.kubeconfigs import revoke_forfeit
@@ -18,6 +18,7 @@ from boatyard.store.tables import (
     documents,
     members,
     projects,
+    sites,
     tokens,
 )
 from boatyard.store.trail import note
@@ -27,6 +28,7 @@ _CONTENTS = {
         clusters.c.live_name.is_not(None)
     ),
     "credential": sa.select(credentials.c.project, credentials.c.name),
+    "site": sa.select(sites.c.project, sites.c.name),
     "document": sa.select(documents.c.project, documents.c.name),
 }
 
@@ -65,12 +67,14 @@ class Projects(Shelf):
         note(db, name, f"project/{name}", author, "delete")
 
     @reads
-    def members(self, db: sa.Connection, project: str) -> list[Member]:
+    def members(self, db: sa.Connection, project: str) -> list[ProjectMember]:
         require_project(db, project)
-        return fetch(db, Member, sa.select(members).where(members.c.project == project))
+        return fetch(db, ProjectMember, sa.select(members).where(members.c.project == project))
 
     @writes
-    def set_member(self, db: sa.Connection, project: str, member: Member, author: Author) -> None:
+    def set_member(
+        self, db: sa.Connection, project: str, member: ProjectMember, author: Author
+    ) -> None:
         keep_project(db, project)
         put(db, members, {"project": project, **member.model_dump(mode="json")}, replace=True)
         detail = f"{member.subject}: {listing(member.roles)}"

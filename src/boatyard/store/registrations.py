@@ -61,7 +61,7 @@ class Registrations(Shelf):
 
     @writes
     def save_server(self, db: sa.Connection, server: FleetServer) -> None:
-        sealed = self._sealer.seal(server.model_dump_json(), _place(server.project, server.uid))
+        sealed = self._sealer.seal(db, server.model_dump_json(), _place(server.project, server.uid))
         row = {"project": server.project, "uid": server.uid, "sealed": sealed}
         put(db, fleet_servers, row, replace=True)
 

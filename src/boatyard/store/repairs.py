@@ -5,9 +5,14 @@ import sqlalchemy as sa
 from boatyard.model.remediation import Casebook, Diagnostics, NodeHold
 from boatyard.store.database import Database, Shelf, fetch, put, reads, writes
 from boatyard.store.sealing import Sealer
-from boatyard.store.tables import casebooks, diagnostics, node_holds
+from boatyard.store.tables import Text, casebooks, diagnostics, node_holds
 
 DIAGNOSTICS_KEPT = 50
+_CLUSTER = sa.bindparam("cluster", type_=Text())
+_CASEBOOK = sa.select(casebooks.c.casebook).where(casebooks.c.cluster_uid == _CLUSTER)
+_HOLDS = (
+    sa.select(node_holds).where(node_holds.c.cluster_uid == _CLUSTER).order_by(node_holds.c.node)
+)
 
 
 class Repairs(Shelf):
@@ -17,8 +22,7 @@ class Repairs(Shelf):
 
     @reads
     def casebook(self, db: sa.Connection, cluster_uid: str) -> Casebook:
-        query = sa.select(casebooks.c.casebook).where(casebooks.c.cluster_uid == cluster_uid)
-        return Casebook.model_validate(db.scalar(query) or {})
+        return Casebook.model_validate(db.scalar(_CASEBOOK, {"cluster": cluster_uid}) or {})
 
     @writes
     def save_casebook(self, db: sa.Connection, cluster_uid: str, book: Casebook) -> None:
@@ -27,8 +31,7 @@ class Repairs(Shelf):
 
     @reads
     def holds(self, db: sa.Connection, cluster_uid: str) -> dict[str, NodeHold]:
-        query = sa.select(node_holds).where(node_holds.c.cluster_uid == cluster_uid)
-        return {hold.node: hold for hold in fetch(db, NodeHold, query.order_by(node_holds.c.node))}
+        return {hold.node: hold for hold in fetch(db, NodeHold, _HOLDS, cluster=cluster_uid)}
 
     @writes
     def hold(self, db: sa.Connection, cluster_uid: str, hold: NodeHold) -> None:
@@ -44,7 +47,7 @@ class Repairs(Shelf):
     @writes
     def keep(self, db: sa.Connection, cluster_uid: str, token: str, found: Diagnostics) -> None:
         """Sealed, since nobody knows what a log holds. The cluster's oldest make room."""
-        sealed = self._sealer.seal(found.model_dump_json(), _place(cluster_uid, token))
+        sealed = self._sealer.seal(db, found.model_dump_json(), _place(cluster_uid, token))
         row = {"token": token, "node": found.node, "at": found.at, "sealed": sealed}
         put(db, diagnostics, {"cluster_uid": cluster_uid, **row}, replace=True)
         ours = diagnostics.c.cluster_uid == cluster_uid

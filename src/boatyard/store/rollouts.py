@@ -27,6 +27,7 @@ from boatyard.store.database import Database, Shelf, fetch, now, reads, writes
 from boatyard.store.deliveries import enqueue
 from boatyard.store.operations import Entry, add_operation
 from boatyard.store.sealing import Sealer
+from boatyard.store.settings import next_number
 from boatyard.store.tables import clusters, operations, participants, rollout_events, rollouts
 
 IS_OPEN = rollouts.c.ended_at.is_(None)
@@ -76,7 +77,7 @@ class Rollouts(Shelf):
         uid = uid or str(uuid.uuid4())
         project, name = document.metadata.project, document.metadata.name
         named = (rollouts.c.project == project) & (rollouts.c.name == name)
-        number = (db.scalar(sa.select(sa.func.max(rollouts.c.number)).where(named)) or 0) + 1
+        number = next_number(db, db.scalar(sa.select(sa.func.max(rollouts.c.number)).where(named)))
         row = rollouts.insert().values(
             uid=uid,
             project=project,
@@ -85,7 +86,7 @@ class Rollouts(Shelf):
             number=number,
             title=title,
             document=document.model_dump(mode="json", exclude_defaults=True),
-            script=None if script is None else self._sealer.seal(script, f"rollout/{uid}"),
+            script=None if script is None else self._sealer.seal(db, script, f"rollout/{uid}"),
             workflow_id=f"rollout/{project}/{name}/{number}",
             tick=0,
             headway=Headway().model_dump(mode="json"),
@@ -200,20 +201,7 @@ class Rollouts(Shelf):
 
     @writes
     def end(self, db: sa.Connection, uid: str, state: RolloutState, message: str) -> None:
-        """Close the record of a rollout whose workflow cannot do so."""
-        this = rollouts.update().where(rollouts.c.uid == uid, IS_OPEN)
-        if not db.execute(this.values(tick=rollouts.c.tick + 1)).rowcount:
-            return
-        query = sa.select(participants.c.standing).where(participants.c.rollout_uid == uid)
-        members = map(Participant.model_validate, db.scalars(query))
-        if going := sorted(each.name for each in members if each.link):
-            message += f" The operations of {listing(going)} are left as they are."
-        ending = {"state": state, "message": message, "waiting_for": None, "gate": None}
-        record = _by_uid(db, uid)
-        progress = record.progress.model_copy(update=ending)
-        _notify(db, record, progress)
-        db.execute(this.values(progress=progress.model_dump(mode="json")))
-        _close(db, uid)
+        end_rollout(db, uid, state, message)
 
     @reads
     def events(self, db: sa.Connection, uid: str, after: int = 0) -> list[Event]:
@@ -228,6 +216,23 @@ class Rollouts(Shelf):
     @reads
     def audit_trail(self, db: sa.Connection, record: RolloutRecord) -> list[AuditEntry]:
         return trail.trail_of(db, record.workflow_id)
+
+
+def end_rollout(db: sa.Connection, uid: str, state: RolloutState, message: str) -> None:
+    """Close the record of a rollout whose workflow cannot do so."""
+    this = rollouts.update().where(rollouts.c.uid == uid, IS_OPEN)
+    if not db.execute(this.values(tick=rollouts.c.tick + 1)).rowcount:
+        return
+    query = sa.select(participants.c.standing).where(participants.c.rollout_uid == uid)
+    members = map(Participant.model_validate, db.scalars(query))
+    if going := sorted(each.name for each in members if each.link):
+        message += f" The operations of {listing(going)} are left as they are."
+    ending = {"state": state, "message": message, "waiting_for": None, "gate": None}
+    record = _by_uid(db, uid)
+    progress = record.progress.model_copy(update=ending)
+    _notify(db, record, progress)
+    db.execute(this.values(progress=progress.model_dump(mode="json")))
+    _close(db, uid)
 
 
 def _by_uid(db: sa.Connection, uid: str) -> RolloutRecord:

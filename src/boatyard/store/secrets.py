@@ -2,31 +2,19 @@
 
 import sqlalchemy as sa
 
-from boatyard.errors import BoatyardError, Refused
+from boatyard.errors import BoatyardError
 from boatyard.model.records import Life, OperationRecord
 from boatyard.spec import Cluster
 from boatyard.store.database import Database, Shelf, put, reads, writes
 from boatyard.store.operations import Entry, add_first_operation
 from boatyard.store.sealing import Sealer
-from boatyard.store.tables import secrets, settings
+from boatyard.store.tables import secrets
 
 
 class Secrets(Shelf):
     def __init__(self, database: Database, sealer: Sealer) -> None:
         super().__init__(database)
         self._sealer = sealer
-
-    @writes
-    def check_key(self, db: sa.Connection) -> None:
-        """Refuse a wrong key at start-up, before it seals anything that the others cannot open."""
-        fingerprint = self._sealer.fingerprint
-        put(db, settings, {"name": "master-key", "value": fingerprint}, replace=False)
-        known = db.scalar(sa.select(settings.c.value).where(settings.c.name == "master-key"))
-        if known != fingerprint:
-            raise Refused(
-                f"The database {self.database.name} was sealed with another master key. "
-                "Set BOATYARD_MASTER_KEY to that key, or put the home's master.key back."
-            )
 
     @reads
     def get(self, db: sa.Connection, cluster_uid: str, name: str) -> str | None:
@@ -62,7 +50,7 @@ class Secrets(Shelf):
         return operation
 
     def seal(self, db: sa.Connection, uid: str, name: str, value: str, *, replace: bool) -> None:
-        sealed = self._sealer.seal(value, f"{uid}/{name}")
+        sealed = self._sealer.seal(db, value, f"{uid}/{name}")
         put(db, secrets, {"cluster_uid": uid, "name": name, "sealed": sealed}, replace=replace)
 
     def _open(self, db: sa.Connection, uid: str, name: str) -> str | None:

@@ -30,6 +30,8 @@ REVISION_BYTES = 17
 """A longer key marks a deletion."""
 Read = Callable[[int, int], bytes]
 """So many bytes, from an offset."""
+Pages = Callable[[int], bytes]
+UNSOUND = (struct.error, LookupError, ValueError, TypeError, AttributeError, RecursionError)
 
 
 class Unparsed(BoatyardError):
@@ -62,7 +64,7 @@ async def _on_disk(snapshot: Stream, folder: Path) -> AsyncIterator[IO[bytes]]:
             yield file
     except OSError as error:
         raise BoatyardError(f"The snapshot cannot be read back. {explain(error)}") from None
-    except (struct.error, LookupError, ValueError, RecursionError):
+    except UNSOUND:
         raise Unparsed("The snapshot is not a sound etcd database.") from None
 
 
@@ -82,42 +84,72 @@ def _living(file: IO[bytes]) -> Iterator[tuple[bytes, bytes]]:
     if digest.digest() != read(HASH_BYTES, end):
         raise BoatyardError("The snapshot is damaged: it does not match its own hash.")
     # `etcdutl snapshot restore --bump-revision` leaves a revision that holds nothing.
-    latest = {decode(pair)[1][0]: revision for revision, pair in _revisions(read) if pair}
+    latest = {decode(pair)[1][0]: revision for revision, pair in _revisions(read, end) if pair}
     wanted = {
         revision
         for key, revision in latest.items()
         if key.startswith(b"/registry/") and len(revision) == REVISION_BYTES
     }
-    for revision, pair in _revisions(read):
+    for revision, pair in _revisions(read, end):
         if revision in wanted:
             fields = decode(pair)
             yield fields[1][0], b"".join(fields[5])
 
 
-def _revisions(read: Read) -> Iterator[tuple[bytes, bytes]]:
+def _revisions(read: Read, length: int) -> Iterator[tuple[bytes, bytes]]:
     size = META.unpack(read(META.size, PAGE.size))[2]
     metas = [META.unpack(read(META.size, start + PAGE.size)) for start in (0, size)]
     root = max((meta for meta in metas if meta[0] == MAGIC), key=lambda meta: meta[8])[4]
+    page = pages_of(read, size, length)
+    bucket = {name: value for name, _, value in entries_under(page(root), page)}[b"key"]
+    return ((key, value) for key, _, value in entries_under(top_of(bucket, page), page))
+
+
+def pages_of(read: Read, size: int, length: int) -> Pages:
+    """For one walk, which in a sound database meets no page twice."""
+    left = length
 
     def page(number: int) -> bytes:
-        overflow = PAGE.unpack(read(PAGE.size, number * size))[3]
-        return read((1 + overflow) * size, number * size)
+        nonlocal left
+        if number * size >= length:
+            raise ValueError(number)
+        span = (1 + PAGE.unpack(read(PAGE.size, number * size))[3]) * size
+        if (left := left - span) < 0:
+            raise ValueError(number)
+        return read(span, number * size)
 
-    bucket = dict(_entries(page(root), page))[b"key"]
-    # A small bucket lies inside its own entry.
-    number = BUCKET.unpack_from(bucket)[0]
-    return _entries(page(number) if number else bucket[BUCKET.size :], page)
+    return page
 
 
-def _entries(data: bytes, page: Callable[[int], bytes]) -> Iterator[tuple[bytes, bytes]]:
-    _, kind, count, _ = PAGE.unpack_from(data)
+def children_of(page: bytes) -> list[int]:
+    """None for a leaf."""
+    _, kind, count, _ = PAGE.unpack_from(page)
     if kind not in (BRANCH, LEAF):
         raise ValueError(kind)
-    for number in range(count):
-        entry = PAGE.size + number * LEAF_ENTRY.size
-        if kind == BRANCH:
-            yield from _entries(page(BRANCH_ENTRY.unpack_from(data, entry)[2]), page)
-        else:
-            _, offset, key_bytes, value_bytes = LEAF_ENTRY.unpack_from(data, entry)
-            value = entry + offset + key_bytes
-            yield data[entry + offset : value], data[value : value + value_bytes]
+    places = (PAGE.size + number * BRANCH_ENTRY.size for number in range(count))
+    return [BRANCH_ENTRY.unpack_from(page, place)[2] for place in places] if kind == BRANCH else []
+
+
+def in_leaf(page: bytes) -> Iterator[tuple[bytes, int, bytes]]:
+    """Each key, with its flags and its value."""
+    left = len(page)
+    for number in range(PAGE.unpack_from(page)[2]):
+        place = PAGE.size + number * LEAF_ENTRY.size
+        flags, offset, key_bytes, value_bytes = LEAF_ENTRY.unpack_from(page, place)
+        if (left := left - key_bytes - value_bytes) < 0:
+            raise ValueError(number)
+        value = place + offset + key_bytes
+        yield page[place + offset : value], flags, page[value : value + value_bytes]
+
+
+def entries_under(top: bytes, page: Pages) -> Iterator[tuple[bytes, int, bytes]]:
+    if not (children := children_of(top)):
+        yield from in_leaf(top)
+    for child in children:
+        yield from entries_under(page(child), page)
+
+
+def top_of(bucket: bytes, page: Pages) -> bytes:
+    """A small bucket lies inside its own entry."""
+    number = BUCKET.unpack_from(bucket)[0]
+    return page(number) if number else bucket[BUCKET.size :]

@@ -34,7 +34,7 @@ def describe(key: bytes, value: bytes) -> StoredObject | None:
     path = key.decode(errors="replace").removeprefix("/registry/")
     if any(f"{path}/".startswith(f"{noise}/") for noise in NOISE):
         return None
-    with contextlib.suppress(LookupError, ValueError, TypeError):
+    with contextlib.suppress(LookupError, ValueError, TypeError, AttributeError):
         return _from_protobuf(value) if value.startswith(PROTOBUF) else _from_json(value)
     # Encrypted, so only its key says what it is.
     resource, _, name = path.partition("/")

@@ -11,15 +11,12 @@ import hashlib
 import struct
 import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
 from boatyard.errors import BoatyardError, explain
 from boatyard.ports import Stream
 from boatyard.transport.etcd_file import (
-    BRANCH,
-    BRANCH_ENTRY,
     BUCKET,
     HASH_BYTES,
     LEAF,
@@ -27,6 +24,13 @@ from boatyard.transport.etcd_file import (
     MAGIC,
     META,
     PAGE,
+    UNSOUND,
+    Pages,
+    children_of,
+    entries_under,
+    in_leaf,
+    pages_of,
+    top_of,
 )
 
 REVISIONS_A_SECOND = 10_000
@@ -57,7 +61,7 @@ async def moved_forward(snapshot: Stream, revision: int, folder: Path) -> Stream
                 yield chunk
     except OSError as error:
         raise BoatyardError(f"The snapshot cannot be prepared. {explain(error)}") from None
-    except (struct.error, LookupError, ValueError, RecursionError):
+    except UNSOUND:
         raise BoatyardError("The snapshot is not a sound etcd database.") from None
 
 
@@ -74,12 +78,15 @@ def _rewrite(file: IO[bytes], revision: int) -> None:
     *head, root, sequence, freelist, end, transaction = max(
         (meta for meta in metas if meta[0] == MAGIC), key=lambda meta: meta[8]
     )
-    buckets = _entries(file, _page(file, root, size), size)
+    if not 0 < end * size <= length:
+        raise ValueError(end)
+    page = pages_of(lambda count, start: _read(file, start, count), size, length)
+    buckets = _entries(page(root), page)
     flags, bucket = buckets[b"meta"]
-    facts = _entries(file, _top(file, bucket, size), size)
+    facts = _entries(top_of(bucket, page), page)
 
     marks = [facts[name][1] for name in COMPACTIONS if name in facts]
-    marks += _last_key(file, _top(file, buckets[b"key"][1], size), size)
+    marks += _last_key(top_of(buckets[b"key"][1], page), page)
     peak = max((REVISION.unpack_from(mark)[0] for mark in marks), default=0)
     facts |= dict.fromkeys(
         COMPACTIONS, (0, REVISION.pack(max(revision, peak + LEAST_BUMP), b"_", 0))
@@ -115,44 +122,14 @@ def _hash(file: IO[bytes]) -> bytes:
     return digest.digest()
 
 
-def _page(file: IO[bytes], number: int, size: int) -> bytes:
-    overflow = PAGE.unpack(_read(file, number * size, PAGE.size))[3]
-    return _read(file, number * size, (overflow + 1) * size)
+def _entries(top: bytes, page: Pages) -> Entries:
+    return {key: (flags, value) for key, flags, value in entries_under(top, page)}
 
 
-def _top(file: IO[bytes], bucket: bytes, size: int) -> bytes:
-    """A small bucket lies inside its own entry."""
-    number = BUCKET.unpack_from(bucket)[0]
-    return _page(file, number, size) if number else bucket[BUCKET.size :]
-
-
-def _children(page: bytes) -> list[int]:
-    _, kind, count, _ = PAGE.unpack_from(page)
-    if kind not in (BRANCH, LEAF):
-        raise ValueError(kind)
-    places = (PAGE.size + number * BRANCH_ENTRY.size for number in range(count))
-    return [BRANCH_ENTRY.unpack_from(page, place)[2] for place in places] if kind == BRANCH else []
-
-
-def _entries(file: IO[bytes], page: bytes, size: int) -> Entries:
-    if children := _children(page):
-        below = (_entries(file, _page(file, child, size), size) for child in children)
-        return {key: entry for entries in below for key, entry in entries.items()}
-    return dict(_in_leaf(page))
-
-
-def _last_key(file: IO[bytes], page: bytes, size: int) -> list[bytes]:
-    if children := _children(page):
-        return _last_key(file, _page(file, children[-1], size), size)
-    return [key for key, _ in _in_leaf(page)][-1:]
-
-
-def _in_leaf(page: bytes) -> Iterator[tuple[bytes, tuple[int, bytes]]]:
-    for number in range(PAGE.unpack_from(page)[2]):
-        place = PAGE.size + number * LEAF_ENTRY.size
-        flags, offset, key_bytes, value_bytes = LEAF_ENTRY.unpack_from(page, place)
-        value = place + offset + key_bytes
-        yield page[place + offset : value], (flags, page[value : value + value_bytes])
+def _last_key(top: bytes, page: Pages) -> list[bytes]:
+    if children := children_of(top):
+        return _last_key(page(children[-1]), page)
+    return [key for key, _, _ in in_leaf(top)][-1:]
 
 
 def _leaf(entries: Entries, number: int, size: int) -> bytes:

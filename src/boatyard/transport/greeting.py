@@ -3,10 +3,12 @@
 import asyncio
 import ssl
 
+from boatyard.ports import Route
+
 ANSWER_SECONDS = 4
 
 
-async def is_served_under(authority: str, host: str, port: int) -> bool:
+async def is_served_under(authority: str, host: str, port: int, route: Route | None = None) -> bool:
     """Nothing but the handshake is sent."""
     context = ssl.create_default_context(cadata=authority)
     # The authority signs for one cluster alone, so the name adds nothing.
@@ -14,7 +16,13 @@ async def is_served_under(authority: str, host: str, port: int) -> bool:
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     try:
         async with asyncio.timeout(ANSWER_SECONDS):
-            _, writer = await asyncio.open_connection(host, port, ssl=context)
+            if route:
+                link = await route.open(host, port)
+                _, writer = await asyncio.open_connection(
+                    sock=link, ssl=context, server_hostname=host
+                )
+            else:
+                _, writer = await asyncio.open_connection(host, port, ssl=context)
     except ssl.SSLCertVerificationError as error:
         return "expired" in error.verify_message
     except OSError:

@@ -36,10 +36,10 @@ def encode(numbers: Iterable[int]) -> bytes:
 
 
 def _varint(message: bytes, at: int) -> tuple[int, int]:
-    number = shift = 0
-    while True:
+    number = 0
+    for shift in range(0, 64, 7):
         byte, at = message[at], at + 1
         number |= (byte & 0x7F) << shift
         if byte < 0x80:
             return number, at
-        shift += 7
+    raise ValueError("A number has over 64 bits.")

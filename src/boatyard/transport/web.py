@@ -1,12 +1,15 @@
 """One request to an address that a user chose. It follows no redirect and quotes no secret."""
 
+import asyncio
+import contextlib
 import socket
 import ssl
 import urllib.request
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from http import HTTPStatus
+from typing import Any
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -16,8 +19,10 @@ from yarl import URL
 from boatyard import __version__
 from boatyard.errors import Passing
 from boatyard.model.actions import ActionFailed
+from boatyard.ports import Route, RouteFailed
 from boatyard.spec.addresses import is_loopback, is_private_to_worker, leads_to_loopback
 from boatyard.spec.values import duration_text
+from boatyard.transport.sites.proxy import LOOPBACK, port_to
 
 MOST_READ = 1 << 20
 LONGEST_QUOTE = 300
@@ -70,9 +75,9 @@ class Answer:
         return f"{self.request.place} answered {self.status}{f': {said}' if said else ''}."
 
 
-async def send(request: Request, timeout: timedelta) -> Answer:
+async def send(request: Request, timeout: timedelta, route: Route | None = None) -> Answer:
     """Passing if there is no answer, and ActionFailed if there can be none."""
-    proxy = _proxy(request.url, urlsplit(request.url).hostname or "")
+    proxy = None if route else _proxy(request.url, urlsplit(request.url).hostname or "")
     # Written as loopback, it took an administrator.
     may_loop = leads_to_loopback(request.url)
     trusted = ssl.create_default_context(cadata=ca) if (ca := request.ca_certificate) else True
@@ -82,6 +87,8 @@ async def send(request: Request, timeout: timedelta) -> Answer:
         # With a proxy, only its own name is looked up here.
         resolver = _GuardedResolver(may_loop=may_loop or bool(proxy))
         async with (
+            asyncio.timeout(timeout.total_seconds() if route else None),
+            _aimed(request, route) as aim,
             aiohttp.ClientSession(
                 connector=aiohttp.TCPConnector(resolver=resolver, ssl=trusted),
                 timeout=aiohttp.ClientTimeout(total=timeout.total_seconds(), ceil_threshold=1e9),
@@ -89,9 +96,8 @@ async def send(request: Request, timeout: timedelta) -> Answer:
             ) as session,
             session.request(
                 request.method,
-                request.url,
+                **aim,
                 params=request.query,
-                headers=request.headers,
                 data=request.body,
                 allow_redirects=False,
                 proxy=proxy,
@@ -105,10 +111,28 @@ async def send(request: Request, timeout: timedelta) -> Answer:
             f"{request.place} shows a certificate that is not trusted. Give its CA as the "
             "caCertificate of a credential."
         ) from None
+    except RouteFailed as error:
+        kind = ActionFailed if error.forbidden else Passing
+        raise kind(f"{request.place} is out of reach: {error}. See `boatyard site list`.") from None
     except ValueError:
         raise ActionFailed(f"{request.place} is no address that can be called.") from None
     except (aiohttp.ClientError, OSError) as error:
         raise Passing(f"{request.place} does not answer ({type(error).__name__}).") from None
+
+
+@contextlib.asynccontextmanager
+async def _aimed(request: Request, route: Route | None) -> AsyncIterator[dict[str, Any]]:
+    """Through a site it goes to loopback, and keeps the name that it asks for and verifies."""
+    if route is None:
+        yield {"url": request.url, "headers": request.headers}
+        return
+    url = URL(request.url)
+    async with port_to(route, url.raw_host or "", url.port or 0) as port:
+        yield {
+            "url": url.with_host(LOOPBACK).with_port(port),
+            "headers": {**request.headers, "Host": url.host_port_subcomponent},
+            "server_hostname": url.raw_host if url.scheme == "https" else None,
+        }
 
 
 def _refuse_if_private_to_worker(host: str, *, may_loop: bool) -> None:

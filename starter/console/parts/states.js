@@ -11,7 +11,13 @@ const OPERATION_TONES = {
   succeeded: "good",
   failed: "bad",
 };
-const PHASE_TONES = { ready: "good", degraded: "warn", failed: "bad", unreachable: "bad" };
+const PHASE_TONES = {
+  ready: "good",
+  degraded: "warn",
+  failed: "bad",
+  unreachable: "bad",
+  "site-offline": "bad",
+};
 const HEALTH_TONES = { healthy: "good", warning: "warn", error: "bad", critical: "bad" };
 
 export const operationTone = ({ state }) => OPERATION_TONES[state] ?? "plain";

@@ -15,7 +15,7 @@ let cards = null;
 
 export default async function wizard(page) {
   const show = page.params.cluster ? edit : create;
-  await loadStyles("/console/wizard/wizard.css");
+  await Promise.all(["wizard", "fields", "editor"].map((name) => loadStyles(`/console/wizard/${name}.css`)));
   await show(page);
 }
 

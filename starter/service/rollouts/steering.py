@@ -4,7 +4,6 @@ import asyncio
 from enum import StrEnum
 
 from pydantic import Field
-from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from boatyard.decide.rollouts.orders import objection
 from boatyard.errors import NotFound, Passing, Refused, listing
@@ -23,10 +22,9 @@ from boatyard.model.rollouts import (
 from boatyard.starter.service.context import Service, temporal_errors
 from boatyard.starter.service.rollouts import reading
 from boatyard.starter.service.rollouts.planning import RolloutOrder, propose
-from boatyard.starter.service.starting import START_WITHIN, require_worker
+from boatyard.starter.service.starting import require_worker, unconfirmed
 from boatyard.starter.service.steering import EFFECT_SECONDS, SEND_WITHIN
-from boatyard.worker.connection import task_queue
-from boatyard.workflows import display, rollout_display, rollouts
+from boatyard.workflows import rollout_display, rollouts
 
 
 class RolloutSignal(StrEnum):
@@ -59,21 +57,34 @@ async def start(service: Service, order: RolloutOrder, actor: str, uid: str | No
     record = await shelf.add(
         proposal.document, plan.change, proposal.participants, author, order.script, uid
     )
+    return await _launch(service, record, has_key=bool(uid))
+
+
+async def recall(service: Service, uid: str) -> RolloutView:
+    """For a request that comes again. Its first server may have died between record and start."""
+    record = await service.store.rollouts.get(uid)
+    if record.run_id or record.ended_at:
+        return await reading.status(service, record)
+    return await _launch(service, record, has_key=True)
+
+
+async def _launch(service: Service, record: RolloutRecord, *, has_key: bool) -> RolloutView:
     request = RolloutRequest(rollout=record.name, project=record.project)
     try:
-        with temporal_errors():
-            await service.temporal.start_workflow(
-                rollouts.NAME,
-                request.model_dump(mode="json", exclude_defaults=True),
-                id=record.workflow_id,
-                task_queue=task_queue(),
-                static_summary=display.summary(display.plain(f"Roll out {plan.change}")),
-                static_details=rollout_display.HOW_TO_STEER,
-                rpc_timeout=START_WITHIN,
-            )
-    except (Passing, WorkflowAlreadyStartedError) as error:
-        await shelf.end(record.uid, RolloutState.FAILED, str(error))
-        raise Passing(f"{record.workflow_id} was not started. {error}") from None
+        await service.start_workflow(
+            rollouts.NAME,
+            request.model_dump(mode="json", exclude_defaults=True),
+            record.workflow_id,
+            record.uid,
+            f"Roll out {record.title}",
+            rollout_display.HOW_TO_STEER,
+        )
+    except Passing as error:
+        if not (await service.store.rollouts.get(record.uid)).run_id:
+            if has_key:
+                raise unconfirmed(record.workflow_id, error) from None
+            await service.store.rollouts.end(record.uid, RolloutState.FAILED, str(error))
+            raise Passing(f"{record.workflow_id} was not started. {error}") from None
     return await reading.status(service, record)
 
 

@@ -8,12 +8,12 @@ from boatyard import registry
 from boatyard.hosted.provider import HostedProvider
 from boatyard.model.form_views import Card
 from boatyard.ports import Distribution
-from boatyard.registry import Kind
+from boatyard.registry import PluginKind
 from boatyard.starter.service import providers
 from boatyard.starter.service.context import Service
 from boatyard.starter.service.wizard.forms import drivers_for
 
-Catalogue = dict[tuple[Kind, str], providers.ProviderView]
+Catalogue = dict[tuple[PluginKind, str], providers.ProviderView]
 USUAL_DISTRIBUTION = "rke2"
 """For a driver's card. It needs no CNI or endpoint to be chosen."""
 
@@ -29,16 +29,18 @@ def _cards(catalogue: Catalogue) -> Iterator[Card]:
     loaded: dict[str, Any] = {
         name: registry.provider_class(name)
         for (kind, name), view in catalogue.items()
-        if kind is Kind.PROVIDER and view.state in ("enabled", "disabled")
+        if kind is PluginKind.PROVIDER and view.state in ("enabled", "disabled")
     }
     runs_on = {n: drivers_for(each) for n, each in loaded.items() if issubclass(each, Distribution)}
 
     def distributions(driver: str) -> dict[str, str]:
-        views = (catalogue[Kind.PROVIDER, name] for name in runs_on if driver in runs_on[name])
+        views = (
+            catalogue[PluginKind.PROVIDER, name] for name in runs_on if driver in runs_on[name]
+        )
         return {each.id: each.label or each.id for each in views if not each.reason}
 
     for name, provider in loaded.items():
-        view = catalogue[Kind.PROVIDER, name]
+        view = catalogue[PluginKind.PROVIDER, name]
         if issubclass(provider, HostedProvider):
             yield _card(view, name, "hosted", name)
             if provider.can_import:
@@ -52,7 +54,11 @@ def _cards(catalogue: Catalogue) -> Iterator[Card]:
         elif name == "imported":
             yield _card(view, name, "import", name).model_copy(update={"label": "Kubeconfig"})
     for (kind, name), view in catalogue.items():
-        if kind is Kind.DRIVER and view.settings_schema and view.state in ("enabled", "disabled"):
+        if (
+            kind is PluginKind.DRIVER
+            and view.settings_schema
+            and view.state in ("enabled", "disabled")
+        ):
             fitting = distributions(name)
             first = USUAL_DISTRIBUTION if USUAL_DISTRIBUTION in fitting else next(iter(fitting), "")
             none = None if fitting else "No distribution that runs on it takes new clusters."

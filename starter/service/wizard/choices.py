@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import uuid
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from pydantic import Field, ValidationError
@@ -101,6 +102,9 @@ async def _options(
         stored = (await Library.of(service.store, project)).of_kind(BLUEPRINT)
         shipped = [Option(name, ABOUT_SHIPPED.get(name, "")) for name in SHIPPED]
         return [*shipped, *(Option(each.reference) for each in reversed(stored))]
+    if source == "sites":
+        sites = await service.store.sites.all(project)
+        return [Option(each.name, ", ".join(each.settings.allow[:3])) for each in sites]
     provider = await asyncio.to_thread(creator_named, inquiry.provider)
     if issubclass(provider, HostedProvider):
         require_for_part(caller, _question(inquiry, provider.config_model))
@@ -159,7 +163,8 @@ async def _from_driver(
     if record.type != model.type_name:
         raise BadInput(f"Choose a credential of type {model.type_name} first.")
     key = f"{record.type}/{record.account or f'{record.project}/{record.name}'}"
-    account = Account(credential=typed(model, values), key=key, budgets=environment.budgets)
+    credential = typed(model, values).routed(partial(environment.routes, record.project))
+    account = Account(credential=credential, key=key, budgets=environment.budgets)
     try:
         return _as_options(await driver(environment).choices(account, question))
     except BoatyardError as error:

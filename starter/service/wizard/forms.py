@@ -8,7 +8,7 @@ from boatyard.errors import BadInput
 from boatyard.hosted.provider import HostedProvider
 from boatyard.model.form_views import Control, FormField, FormSection, FormView
 from boatyard.ports import Distribution, MachineDriver
-from boatyard.registry import Kind
+from boatyard.registry import PluginKind
 from boatyard.spec import ClusterSpec, Metadata, Pool
 from boatyard.spec.cluster import API_VERSION, KIND
 from boatyard.spec.values import Section
@@ -24,7 +24,12 @@ SECTIONS = {
     "advanced": ("Advanced", "Networking, proxy, placement, add-ons and policies."),
 }
 # The spec's other keys are advanced.
-HOMES = {"credential": "general", "blueprint": "general", "deletionProtection": "general"}
+HOMES = {
+    "credential": "general",
+    "blueprint": "general",
+    "deletionProtection": "general",
+    "site": "access",
+}
 ELSEWHERE = ("provider", "version", "config", "pools", "class", "variables", "overrides")
 NOT_WHEN_HOSTED = ("autoscaler", "snapshots", "roles", "machine")
 ONLY_WHEN_HOSTED = ("credential", "cloudTimeout", "busyTimeout")
@@ -75,7 +80,7 @@ def drivers_for(provider: type[Distribution]) -> dict[str, type[MachineDriver]]:
     loaded = {
         report.plugin.name: report.loaded
         for report in registry.survey()
-        if report.plugin.kind is Kind.DRIVER and not report.fault
+        if report.plugin.kind is PluginKind.DRIVER and not report.fault
     }
     return {
         name: driver
@@ -93,6 +98,8 @@ def _placed(provider: Creator) -> Iterator[tuple[str, list[str], FormField]]:
     unused = {*(NOT_WHEN_HOSTED if is_hosted else ONLY_WHEN_HOSTED)}
     # The provider's own takes its place.
     unused |= homes.keys() & {"systemComponentsPlacement"}
+    if issubclass(provider, Distribution) and provider.capabilities.needs_shared_home:
+        unused.add("site")  # It runs beside Boatyard.
     if issubclass(provider, HostedProvider):
         kind = provider.credential_model.type_name
         about = f"A stored one of type {kind}. The cluster is made in its account."

@@ -123,7 +123,8 @@ async def test_a_quota_counts_only_its_own_class(double):
     image = double.add_image("own", "1.33")
     for kind, count in (("m5.xlarge", 2), ("c5.large", 1), ("g4dn.xlarge", 1)):
         size = {"MinCount": count, "MaxCount": count}
-        double.call("ec2", "RunInstances", ImageId=image, InstanceType=kind, **size)
+        # Somebody else's machines, in the default network.
+        double.place.ec2.moto("RunInstances", {"ImageId": image, "InstanceType": kind, **size})
     double.set_cpu_quota(32)
     aws = aws_of(double.key_credential())
     quota = await cpu_quota(aws, "r5.large")

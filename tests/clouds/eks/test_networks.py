@@ -147,3 +147,28 @@ def leave_strays(double, name, vpc, subnet, cluster_group):
     )["GroupId"]
     rule = {"IpProtocol": "-1", "UserIdGroupPairs": [{"GroupId": group}]}
     double.call("ec2", "AuthorizeSecurityGroupIngress", GroupId=cluster_group, IpPermissions=[rule])
+
+
+async def test_subnets_are_found_by_their_ranges_and_zones(double):
+    double.add_network()  # Another VPC with the same ranges.
+    vpc, ids = double.add_network(zones=3)
+    named = [ids[0], "10.0.16.0/20", double.zones[2]]
+    cluster = Driven(double, "named", vpc={"subnets": named}, addons=NO_EBS)
+    del cluster.pools[0]["zones"]
+    cluster.pools[0]["config"]["subnets"] = ["10.0.99.0/24"]
+    assert f"{vpc} has no subnet that fits 10.0.99.0/24" in await cluster.blockers()
+    cluster.pools[0]["config"]["subnets"] = named[1:]
+    await cluster.apply()
+    assert sorted(cluster.cluster["resourcesVpcConfig"]["subnetIds"]) == sorted(ids)
+    assert sorted(cluster.group("workers")["subnets"]) == sorted(ids[1:])
+
+    double.call(
+        "ec2", "CreateSubnet", VpcId=vpc, AvailabilityZone=double.zones[2], CidrBlock="10.0.99.0/24"
+    )
+    (pool,) = (await cluster.live()).pools
+    assert (pool.spec.config["subnets"], pool.spec.zones) == (named[1:], list(double.zones[1:3]))
+    cluster.pools[0]["count"] = 2
+    assert len(await cluster.apply()) == 1
+    cluster.pools.append({"name": "more", "count": 1, "config": {"subnets": named[2:]}})
+    with pytest.raises(Refused, match=f"{double.zones[2]} fits subnet-.* Give the id or range"):
+        await cluster.apply()

@@ -2,10 +2,11 @@
 
 import asyncio
 import json
+from datetime import timedelta
 
 import pytest
 
-from boatyard.plugin import BoatyardError, Change, Verb
+from boatyard.plugin import BoatyardError, BootstrapNode, Change, Verb
 from boatyard.providers.eks.provider import EksProvider
 from boatyard.testing import Bench
 from tests.clouds.eks import permissions
@@ -100,6 +101,9 @@ async def a_long_life(double, bench):
     await provider.estimate(site)
     await provider.survey(site, await bench.describe(site))
     await provider.discover(bench.account, {})
+    node = BootstrapNode("key", "boatyard", {}, None, timedelta(hours=1))
+    await provider.start_bootstrap_node(site, await bench.describe(site), node)
+    await provider.end_bootstrap_node(site, node.key)
 
     config |= {"tags": {"owner": "red"}, "fargateProfiles": {}, "logging": {"types": ["api"]}}
     config["kmsKey"] = double.call("kms", "CreateKey")["KeyMetadata"]["Arn"]

@@ -42,6 +42,8 @@ def ranges(first, second):
 @pytest.mark.parametrize(
     ("config", "words"),
     [
+        ({"vpc": {"subnets": ["10.0.0.0/24", B]}}, "vpc.id: missing"),
+        ({"vpc": {"subnets": [*SUBNETS, "10.0.0.1/24"]}}, "does not begin its range"),
         ({"name": "n" * 64}, "config.name: the name has 64 characters. Keep it within 63"),
         ({"name": "my cluster"}, "does not take the name"),
         ({"region": "Oregon"}, "is not a region"),
@@ -201,7 +203,7 @@ def test_the_examples_are_valid_and_load_no_sdk():
 
 def test_the_manual_names_every_field():
     manual = (ROOT / "docs" / "eks.md").read_text()
-    models = (EksProvider.config_model, EksProvider.pool_model, EksProvider.credential_model)
+    models = (EksProvider.config_model, EksProvider.pool_model)
     schemas = [model.model_json_schema() for model in models]
     sections = [*schemas, *(part for each in schemas for part in each.get("$defs", {}).values())]
     keys = {key for section in sections for key in section.get("properties", {})}

@@ -5,6 +5,7 @@ import pytest
 from boatyard.errors import Refused
 from boatyard.model.plan import Severity
 from boatyard.model.requests import Power
+from tests.conformance.binding import check_adoption
 from tests.conformance.vm import check_vm_driver
 from tests.machines.azure.double import ROLE
 from tests.machines.azure.double.compute import DISK, GALLERY, IMAGE, SET
@@ -186,3 +187,7 @@ async def test_the_clusters_own_network_neither_moves_nor_overflows(bench, doubl
         del double.cloud.resources[other["id"].lower()]
     await bench.delete(record)
     assert double.everything() == ["shared"]
+
+
+async def test_a_machine_moves_with_its_keys_and_is_bound_by_provider_id(bench):
+    await check_adoption(bench)

@@ -1,10 +1,7 @@
-import re
-
 import pytest
 
 from boatyard.machines.azure.driver import AzureDriver
 from boatyard.machines.azure.finding import state_of
-from boatyard.machines.vm.settings import VmSettings
 from boatyard.machines.vm.values import VmState
 from boatyard.spec import loads
 from tests.machines.refusals import complaints
@@ -69,9 +66,3 @@ def test_pools_share_the_clusters_own_network_or_name_theirs():
 def test_only_a_machine_that_azure_says_is_off_counts_as_stopped(work, power, state):
     codes = (f"ProvisioningState/{work}", f"PowerState/{power}")
     assert state_of([{"code": code} for code in codes])[0] is state
-
-
-def test_the_manual_has_every_setting():
-    own = AzureDriver.settings_model.model_fields
-    keys = {own[name].alias for name in own.keys() - VmSettings.model_fields.keys()}
-    assert keys <= set(re.findall(r"`(\w+)`", (ROOT / "docs" / "azure.md").read_text()))

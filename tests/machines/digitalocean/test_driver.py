@@ -10,6 +10,7 @@ from boatyard.machines.digitalocean.credential import DigitalOceanCredential
 from boatyard.machines.vm import sent
 from boatyard.machines.vm.access import new_key
 from boatyard.model.requests import Power
+from tests.conformance.binding import check_adoption
 from tests.conformance.vm import check_vm_driver
 from tests.machines.digitalocean.server import Refusal
 
@@ -136,7 +137,7 @@ async def test_settings_reach_the_droplet_and_its_firewall(ocean, bench, subject
 
 async def test_a_deletion_between_pages_hides_nothing(ocean, bench):
     record = await bench.cluster()
-    estate = bench.driver._estate(record)
+    estate = bench.driver.estate(record)
     site = await estate.site(estate.settings_of(record.spec.pools[0]))
     ocean.tags |= set("abcdefg")
     ocean.afterwards["list_tags"] = lambda: ocean.tags.remove("a")
@@ -188,3 +189,7 @@ def test_a_credential_says_whose_it_is_or_what_is_wrong(ocean):
     ocean.faults.unavailable = True
     with pytest.raises(Passing):
         identify()
+
+
+async def test_a_machine_moves_with_its_keys_and_is_bound_by_provider_id(bench):
+    await check_adoption(bench)

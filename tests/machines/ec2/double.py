@@ -105,7 +105,7 @@ class StrictEc2(Ec2):
                 continue
             view = self._view(box)
             facts = {f"tag:{key}": value for key, value in tag_map(view["Tags"]).items()}
-            facts["instance-state-name"] = box.state
+            facts |= {"instance-state-name": box.state, "instance-id": view["InstanceId"]}
             if all(facts.get(name) in values for name, values in filters.items()):
                 found.append({"Instances": [view]})
             if len(box.stages) > 1:

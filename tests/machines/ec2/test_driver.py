@@ -8,6 +8,7 @@ from boatyard.model.plan import Severity
 from boatyard.model.requests import Power
 from tests.clouds.eks.accounts import asked
 from tests.conformance.bench import eventually
+from tests.conformance.binding import check_adoption
 from tests.conformance.vm import check_vm_driver
 from tests.machines.ec2.double import tags_asked
 
@@ -217,3 +218,7 @@ async def test_each_mistake_is_named_before_anything_is_made(aws, bench):
     aws.faults.deny = {"ec2:RunInstances"}
     assert "docs/ec2-policy.json" in await said({})
     assert aws.everything() == before
+
+
+async def test_a_machine_moves_with_its_keys_and_is_bound_by_provider_id(bench):
+    await check_adoption(bench)

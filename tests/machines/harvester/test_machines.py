@@ -2,6 +2,7 @@
 
 import base64
 import json
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -12,6 +13,7 @@ from boatyard.machines.harvester.driver import HarvesterDriver
 from boatyard.model.plan import Severity
 from boatyard.model.requests import Power
 from boatyard.transport.kube.client import MERGE_PATCH
+from tests.conformance.binding import check_adoption
 from tests.conformance.vm import check_vm_driver, vm_bench
 from tests.machines.harvester.double import Harvester, thing
 from tests.machines.harvester.double.controller import (
@@ -22,7 +24,7 @@ from tests.machines.harvester.double.controller import (
     SECRETS,
     VMS,
 )
-from tests.vm.bench import CREDENTIAL
+from tests.vm.bench import CREDENTIAL, behind_a_site
 from tests.vm.fixtures import guests  # noqa: F401
 from tests.vm.subject import Subject
 
@@ -216,3 +218,14 @@ async def test_mistakes_are_found_before_anything_is_made(bench, harvester):
     assert "could not check the hosts" in await said(bench, record, Severity.WARNING)
     assert 'cannot list resource "virtualmachineimages"' in await said(bench, record)
     assert harvester.everything() == []
+
+
+async def test_a_machine_moves_with_its_keys_and_is_bound_by_provider_id(bench):
+    await check_adoption(bench)
+
+
+async def test_it_is_reached_through_the_clusters_site(bench, subject, monkeypatch):
+    port = urlsplit(HarvesterCredential(**subject.credential).server).port
+    text = subject.credential["kubeconfig"].replace(f"127.0.0.1:{port}", "127.0.0.1:1")
+    await bench.credential(CREDENTIAL, {"kubeconfig": text})
+    assert not await said(bench, behind_a_site(monkeypatch, await bench.cluster(), port))

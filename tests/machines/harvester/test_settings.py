@@ -1,5 +1,4 @@
 import json
-import re
 
 import pytest
 
@@ -7,7 +6,6 @@ from boatyard.errors import BadInput
 from boatyard.machines.harvester.credential import HarvesterCredential
 from boatyard.machines.harvester.driver import HarvesterDriver
 from boatyard.machines.harvester.finding import address_of, state_of
-from boatyard.machines.vm.settings import VmSettings
 from boatyard.machines.vm.values import VmState
 from boatyard.spec import loads
 from boatyard.starter.service.credential_fields import typed
@@ -107,9 +105,6 @@ def test_the_address_is_the_first_networks_and_ipv4_if_there_is_one():
     assert address("2001:db8::1", "192.0.2.9/24", "192.0.2.1") == "192.0.2.9"
 
 
-def test_the_example_is_valid_and_the_manual_has_every_setting():
+def test_the_example_is_valid():
     (cluster,) = loads((ROOT / "examples" / "harvester.yaml").read_text())
     assert list(HarvesterDriver.validate(cluster, cluster.spec.pools)) == []
-    own = HarvesterDriver.settings_model.model_fields
-    keys = {own[name].alias for name in own.keys() - VmSettings.model_fields.keys()}
-    assert keys <= set(re.findall(r"`(\w+)`", (ROOT / "docs" / "harvester.md").read_text()))

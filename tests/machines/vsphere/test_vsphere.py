@@ -8,9 +8,11 @@ from pyVmomi import vim
 from boatyard.errors import Passing, Refused
 from boatyard.machines.vm import VmSite
 from boatyard.model.requests import Power
+from tests.conformance.binding import check_adoption
 from tests.conformance.vm import blockers, check_vm_driver, vm_bench
 from tests.machines.vsphere.inventory import GIB, Vm, disk
 from tests.machines.vsphere.rest import NO_SPACE, TAG
+from tests.vm.bench import CREDENTIAL, behind_a_site
 
 slow = pytest.mark.slow
 ZONES = {
@@ -250,3 +252,18 @@ async def test_what_happens_in_the_vcenter_does_not_mislead_it(bench, vcenter):
         2001,
     ]
     assert vcenter.vms == [backup]
+
+
+async def test_a_machine_moves_with_its_keys_and_is_bound_by_provider_id(bench):
+    await check_adoption(bench)
+
+
+async def test_both_apis_are_reached_through_a_site(bench, subject, monkeypatch):
+    direct = await cluster(bench, contentLibrary="images", template="ova")
+    far = behind_a_site(monkeypatch, direct, subject.credential["port"])
+    await bench.credential(CREDENTIAL, subject.credential | {"port": 1})
+    assert not await blockers(bench, far)
+    with pytest.raises(Passing, match="does not answer"):
+        await bench.driver.check(direct, [bench.demand(direct, "workers")])
+    await bench.credential(CREDENTIAL, subject.credential | {"port": 1, "site": "plant"})
+    assert not await blockers(bench, direct)

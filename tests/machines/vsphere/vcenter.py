@@ -151,7 +151,8 @@ class Vcenter:
 
     def FindByUuid(self, uuid, vmSearch, instanceUuid):
         assert vmSearch
-        assert instanceUuid
+        if not instanceUuid:
+            return next((vm.ref for vm in self.vms if vm.uuid == uuid), None)
         return next((v.ref for v in self.vms if v.instance_uuid == uuid and not v.copying), None)
 
     def FindByIp(self, ip, vmSearch):

@@ -10,7 +10,7 @@ from boatyard.convert.common import Tree, pairs, taints
 from boatyard.convert.fields import Field, picked
 from boatyard.convert.inputs import follow
 from boatyard.convert.secrecy import holds_secret
-from boatyard.spec.loader import MOST_BYTES
+from boatyard.spec.files import MOST_BYTES
 
 OPTIONS = (
     "container-runtime-endpoint=containerRuntimeEndpoint snapshotter "

@@ -2,6 +2,7 @@
 
 from boatyard.convert.common import Draft, Tree, cloud_name, slug
 from boatyard.convert.eksctl import identity
+from boatyard.convert.eksctl.automatic import auto_mode, has_only_its_nodes
 from boatyard.convert.eksctl.groups import pools
 from boatyard.convert.eksctl.network import Network
 from boatyard.convert.fields import Field, picked
@@ -53,6 +54,7 @@ def cluster_spec(given: Field, inputs: Inputs, *, brings_ebs: bool) -> Tree:
             each["name"].required().text: each["name"].becomes(_fargate(each, given))
             for each in given["fargateProfiles"].items
         },
+        "autoMode": auto_mode(given),
         "upgrades": {"supportType": given["upgradePolicy.supportType"]},
     }
     return {
@@ -65,17 +67,14 @@ def cluster_spec(given: Field, inputs: Inputs, *, brings_ebs: bool) -> Tree:
 
 
 def _refuse_what_is_lacking(given: Field) -> None:
-    automatic = given["autoModeConfig.enabled"]
-    automatic.heed_if(False)
-    if automatic.on and not (given["nodeGroups"] or given["managedNodeGroups"]):
-        advice = "The cluster would have no nodes. Add managedNodeGroups to the file."
-        raise automatic.lacking("EKS Auto Mode", advice)
     if outpost := given["outpost.controlPlaneOutpostARN"]:
         raise outpost.lacking("EKS on Outposts", "Keep this cluster in eksctl.")
 
 
 def _addons(given: Field, brings_ebs: bool) -> Tree:
     addons = identity.addons(given)
+    if has_only_its_nodes(given):
+        addons |= {name: {"enabled": False} for name in CORE_ADDONS if name not in addons}
     if not (brings_ebs or EBS_CSI in addons):
         return addons | {EBS_CSI: {"enabled": False}}
     own = addons.setdefault(EBS_CSI, given.anchors({})).value

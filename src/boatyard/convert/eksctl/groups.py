@@ -51,7 +51,7 @@ def _pool(group: Field, network: Network, *, is_managed: bool) -> Tree:
     return {
         "name": name.becomes(slug(name.text, LONGEST_POOL_NAME)),
         **sized(count, least, counted(group["maxSize"], count.value)),
-        "zones": group["availabilityZones"],
+        "zones": network.zones_of(group),
         "labels": group["labels"],
         "taints": taints(group["taints"]),
         "upgrade": {"maxUnavailable": update["maxUnavailable"] or share},
@@ -72,7 +72,7 @@ def _config(group: Field, network: Network, is_managed: bool) -> Tree:
         **image,
         "launchTemplate": picked(template, "id version"),
         "privateNetworking": group["privateNetworking"] or False,
-        "subnets": [network.subnet_of(each) for each in group["subnets"].items],
+        "subnets": network.subnets_of(group),
         "nodeRole": iam["instanceRoleARN"],
         "attachPolicyArns": policy_arns(iam["attachPolicyARNs"], iam["withAddonPolicies"], region),
         "targetGroupArns": group["targetGroupARNs"],

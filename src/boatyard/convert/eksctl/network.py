@@ -1,14 +1,22 @@
 """The VPC, its subnets and the API's endpoint."""
 
+import re
 from typing import Any
 
 from boatyard.convert.common import Tree
 from boatyard.convert.fields import Field, picked
-from boatyard.convert.notes import Kind
 
 TIERS = ("private", "public")
 USUAL_RANGE = "192.168.0.0/16"
-LOOKED_UP = "eksctl asks AWS which subnet this is, and convert asks nobody. Give its id."
+ZONE = re.compile(r"[a-z]+(-[a-z]+)+-\d[\w-]+")
+
+
+def _name_of(subnet: Field) -> str:
+    """What eksctl looks it up by. Its key stands in for its zone."""
+    key = str(subnet.path[-1])
+    if not (given := subnet["id"] or subnet["cidr"] or subnet["az"]) and not ZONE.fullmatch(key):
+        raise subnet.wrong("it has no id, cidr or az.", "Add one of them.")
+    return given.text or key
 
 
 class Network:
@@ -30,29 +38,44 @@ class Network:
         vpc = self.vpc.anchors(self._existing() if self.exists else self._new())
         return {"vpc": vpc, **addresses, "endpoint": self._endpoint()}
 
-    def subnet_of(self, named: Field) -> Any:
+    def subnets_of(self, group: Field) -> list[Any]:
+        named, is_private = group["subnets"].items, group["privateNetworking"].on
+        return [self._subnet(each, is_private) for each in named] if self.exists else []
+
+    def zones_of(self, group: Field) -> Any:
+        """The subnets of a new VPC have no ids yet, so their zones stand for them."""
+        if self.exists or group["availabilityZones"]:
+            return group["availabilityZones"]
+        own, zones = self.subnets["private" if group["privateNetworking"].on else "public"], []
+        for named in group["subnets"].items:
+            zone = own.get(named.text, named.absent())["az"].text or named.text
+            if ZONE.fullmatch(zone):
+                zones.append(named.becomes(zone))
+            else:
+                named.lose("the VPC is new, and has no such subnet for this group.")
+        return zones
+
+    def _subnet(self, named: Field, is_private: bool) -> Any:
         """A node group names one by its id, or by its key under `vpc.subnets`."""
-        known = (self.subnets[tier].get(named.text) for tier in TIERS)
+        # Keys are often zones, which both tiers have.
+        tiers = TIERS if is_private else reversed(TIERS)
+        known = (self.subnets[tier].get(named.text) for tier in tiers)
         if (subnet := next((each for each in known if each is not None), None)) is None:
             return named
-        if not subnet["id"]:
-            named.lose("that subnet has no id in the file.")
-            return None
-        return named.becomes(subnet["id"].text)
+        return named.becomes(_name_of(subnet))
 
     def _existing(self) -> Tree:
-        ids = []
-        for subnet in (each for tier in TIERS for each in self.subnets[tier].values()):
-            if subnet["id"]:
-                # Beside an id these only repeat what AWS knows.
-                ids.append(subnet["id"].becomes(subnet["id"].text, subnet["cidr"], subnet["az"]))
-            else:
-                subnet.heed().note(Kind.LOST, LOOKED_UP)
+        # Beside its name, the rest only repeats what AWS knows.
+        names = [
+            subnet["id"].becomes(_name_of(subnet), subnet["cidr"], subnet["az"])
+            for tier in TIERS
+            for subnet in self.subnets[tier].values()
+        ]
         self.vpc["cidr"].heed()
         self.vpc["nat.gateway"].heed()
         groups = [self.vpc["securityGroup"], *self.vpc["controlPlaneSecurityGroupIDs"].items]
         own = picked(self.vpc, "id controlPlaneSubnets=controlPlaneSubnetIDs")
-        return own | {"subnets": ids, "securityGroups": groups}
+        return own | {"subnets": names, "securityGroups": groups}
 
     def _new(self) -> Tree:
         ranges: Tree = {}

@@ -17,6 +17,10 @@ PUBLIC_CLOUD = {
     "baseUrl": "https://management.azure.com",
     "authBaseUrl": "https://login.microsoftonline.com",
 }
+NO_ROUTES = (
+    "routes of your own need a subnet of your own, in Rancher too. Add virtualNetwork and subnet, "
+    "or traffic leaves by a public load balancer."
+)
 
 
 def convert(document: Field, inputs: Inputs) -> Draft:
@@ -34,6 +38,10 @@ def convert(document: Field, inputs: Inputs) -> Draft:
         "networkPlugin": spec["networkPlugin"] or "kubenet",
         "managedIdentity": spec["managedIdentity"] or bool(spec["userAssignedIdentity"]),
     }
+    placed = spec["subnet"] or any(each["vnetSubnetID"] for each in spec["nodePools"].items)
+    if spec["outboundType"].word == "userdefinedrouting" and not placed:
+        spec["outboundType"].lose(NO_ROUTES)
+        del config["outboundType"]
     pools = [
         each.anchors(
             _pool(each)

@@ -9,7 +9,7 @@ from boatyard.decide.autoscaling.matching import belongs_to_its_node
 from boatyard.decide.pods import DAEMON_SET, endures, judge, selects
 from boatyard.model.evidence import Clearing, Evidence, Inquiry, Source
 from boatyard.model.moves import Move
-from boatyard.model.pods import Fate, Verdict
+from boatyard.model.pods import Fate, PodVerdict
 from boatyard.model.workloads import Budget, Workload
 
 NODES_NAMED = 5
@@ -51,7 +51,7 @@ class Displacement:
         self.pods = [pod for pod in workloads.pods if not pod.terminating_since]
         self.peers = by_subject(self.pods)
         self.batches: list[tuple[Clearing, list[Workload]]] = []
-        self.refused: list[tuple[Workload, Verdict]] = []
+        self.refused: list[tuple[Workload, PodVerdict]] = []
         self.clearing_of: dict[str, Clearing] = {}
         """By the UID of each pod that is evicted."""
         self._daemons = {(each.namespace, each.name) for each in workloads.daemons}

@@ -5,7 +5,7 @@ from typing import Any
 
 from boatyard.hosted.account import Account
 from boatyard.machines.azure import addons, checks, finding, life, resources
-from boatyard.machines.azure.parts import Site
+from boatyard.machines.azure.parts import Kind, Site
 from boatyard.machines.azure.settings import AzureSettings
 from boatyard.machines.vm.addons import Setting
 from boatyard.machines.vm.driver import VmDriver
@@ -139,6 +139,12 @@ class AzureDriver(VmDriver[AzureSettings, AzureCredential]):
 
     async def remove(self, site: Site, ticket: Ticket) -> None:
         await life.remove(site, ticket)
+
+    async def lookup(self, site: Site, provider_id: str) -> Vm | None:
+        return await finding.lookup(site, provider_id)
+
+    async def discard(self, site: Site, vm: Vm) -> None:
+        await resources.discard(site, Kind.VM, {"name": vm.cloud_id})
 
     async def sweep(self, site: Site) -> None:
         await life.sweep(site)

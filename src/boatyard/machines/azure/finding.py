@@ -26,6 +26,26 @@ async def find(site: Site, machine_id: str | None = None) -> list[Vm]:
     ]
 
 
+async def lookup(site: Site, provider_id: str) -> Vm | None:
+    """Not of a scale set, whose machines are no resources of their own."""
+    name = provider_id.rpartition("/")[2]
+    if provider_id.lower() != f"azure://{parts.id_of(site, Kind.VM, name)}".lower():
+        return None
+    found = await resources.get(site, Kind.VM, name)
+    if not found or (view := await _statuses(site, name)) is None:
+        return None
+    first, *_ = dig(found, "properties.networkProfile.networkInterfaces") or [None]
+    nic = await _by_id(site, Kind.NIC, dig(first, "id"))
+    own, *_ = dig(nic, "properties.ipConfigurations") or [None]
+    public = await _by_id(site, Kind.IP, dig(own, "properties.publicIPAddress.id"))
+    return _vm(site, found, view, nic, public)
+
+
+async def _by_id(site: Site, kind: Kind, path: str | None) -> Json | None:
+    steps = (path or "").split("/")
+    return await resources.get(site, kind, steps[-1], steps[4]) if path else None
+
+
 def state_of(statuses: list[Json]) -> tuple[VmState, str]:
     """From codes such as PowerState/running and ProvisioningState/failed/AllocationFailed."""
     words = {}

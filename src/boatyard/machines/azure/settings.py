@@ -67,8 +67,11 @@ class Plan(Section):
     """The purchase plan of a Marketplace image."""
 
     publisher: str
+    """Who offers the image, as its `plan` in `az vm image show` has it."""
     product: str
+    """The offer, from the same place."""
     name: str
+    """The plan within that offer."""
 
 
 class AzureSettings(FirewallSettings):
@@ -77,13 +80,17 @@ class AzureSettings(FirewallSettings):
     resource_group: GroupName
     """Made if it is missing, and then removed with the cluster if it is empty."""
     location: Location
+    """A region, such as westeurope."""
     size: VmSize = "Standard_D2s_v5"
+    """Sets the CPUs and the memory."""
     image: Image = "Canonical:ubuntu-24_04-lts:server:latest"
-    """A Marketplace URN, or the resource id of a managed or gallery image."""
+    """publisher:offer:sku:version, or the resource id of a managed or gallery image."""
     plan: Plan | None = None
+    """For a Marketplace image that has a purchase plan. Accept its terms first."""
     disk_size_gb: int = Field(64, ge=4, le=4095)
     """The size of the managed system disk."""
     storage_type: StorageType = StorageType.STANDARD_SSD
+    """The kind of managed disk that the system is on."""
     vnet: NetworkName | None = None
     """An existing virtual network. Without one the cluster gets its own."""
     subnet: NetworkName | None = None
@@ -93,12 +100,15 @@ class AzureSettings(FirewallSettings):
     subnet_prefix: Cidr = "10.224.0.0/16"
     """The addresses of the cluster's own network."""
     nsg: PartName | None = None
-    """An existing network security group. Without one each machine gets its own."""
+    """An existing network security group, which is never changed. Without one each machine gets its
+    own."""
     public_address: bool = True
-    """Give each machine a static public address."""
+    """Give each machine a static public address, of the Standard SKU."""
     accelerated_networking: bool = False
+    """Give each interface SR-IOV, which the size must support."""
     backend_pools: list[BackendPoolId] = Field(default_factory=list)
-    """Of your load balancers. A machine is a member for as long as it exists."""
+    """The resource ids of your load balancers' pools. A machine is a member for as long as it
+    exists."""
     availability_set: PartName | None = None
     """In `resourceGroup`, and made if it is missing. Not with zones."""
     fault_domain_count: int = Field(2, ge=1, le=3)
@@ -108,7 +118,7 @@ class AzureSettings(FirewallSettings):
     identity_id: IdentityId | None = None
     """A user-assigned managed identity, as Azure's cloud provider and disk driver need."""
     tags: Annotated[Tags, AfterValidator(_machine_tags)] = Field(default_factory=dict)
-    """For each machine and its parts."""
+    """Up to 46, for all that the driver makes."""
 
     @model_validator(mode="after")
     def _agree(self) -> Self:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from boatyard.machines.digitalocean import addons, belongings, creating, droplets, preflight
+from boatyard.machines.digitalocean import addons, belongings, calls, creating, droplets, preflight
 from boatyard.machines.digitalocean.credential import DigitalOceanCredential
 from boatyard.machines.digitalocean.settings import DATACENTER, DigitalOceanSettings, Site
 from boatyard.machines.vm import Order, Ticket, Vm, VmDriver
@@ -80,6 +80,16 @@ class DigitalOceanDriver(VmDriver[DigitalOceanSettings, DigitalOceanCredential])
 
     async def remove(self, site: Site, ticket: Ticket) -> None:
         await creating.remove(site, ticket)
+
+    async def lookup(self, site: Site, provider_id: str) -> Vm | None:
+        scheme, _, number = provider_id.partition("://")
+        if scheme != "digitalocean" or not number.isdecimal():
+            return None
+        droplet = await calls.get(site, "droplets.get", "droplet", int(number))
+        return droplets.as_vm(site, droplet) if droplet else None
+
+    async def discard(self, site: Site, vm: Vm) -> None:
+        await calls.change(site, "droplets.destroy", int(vm.cloud_id))
 
     async def size(self, site: Site) -> dict[str, str] | None:
         if not (found := (await preflight.sizes(site)).get(site.settings.size)):

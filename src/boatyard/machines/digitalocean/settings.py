@@ -52,7 +52,7 @@ Tag = Annotated[str, _like(r"[\w:-]{1,255}", "a tag", "env:prod"), AfterValidato
 
 class DigitalOceanSettings(FirewallSettings):
     region: Annotated[Region | None, ESSENTIAL] = None
-    """A datacenter. To spread over several, list them as the pool's `zones` instead."""
+    """A datacenter, such as fra1. Required, unless the pool lists several as its `zones`."""
     size: Annotated[Size, ESSENTIAL] = "s-2vcpu-4gb"
     """Sets the CPUs, the memory and the disk."""
     image: Image = "ubuntu-24-04-x64"
@@ -60,13 +60,20 @@ class DigitalOceanSettings(FirewallSettings):
     vpcs: list[Vpc] = Field(default_factory=list)
     """Names or ids, one for each datacenter. By default the datacenter's default VPC."""
     public_address: bool = True
+    """Without one, Boatyard needs a route to the VPC, or a `jump`."""
     ipv6: bool = False
+    """Give each Droplet a public IPv6 address too. It needs `publicAddress`."""
     backups: bool = False
+    """Turn on DigitalOcean's own backups of each Droplet."""
     monitoring: bool = False
+    """Install DigitalOcean's metrics agent."""
     ssh_keys: list[Key] = Field(default_factory=list)
     """Of the team, by id or fingerprint, for your own logins as root."""
     create_firewall: bool = True
+    """Make one for the pool, which lets in the cluster's Droplets, and `allowFrom` to the usual
+    ports and `openPorts`."""
     tags: list[Tag] = Field(default_factory=list)
+    """For each Droplet. They stay in the team after the cluster is deleted."""
 
     @model_validator(mode="after")
     def _nothing_is_ignored(self) -> Self:

@@ -86,7 +86,7 @@ class DockerMachineCredential(Credential):
     url: Annotated[str, AfterValidator(_location)]
     """Of the program, or of a .tar.gz or .zip with it; or its path on the API and the workers."""
     sha256: Annotated[str, AfterValidator(_sha256)]
-    """The checksum of that file."""
+    """The checksum of that file, which is verified before it is unpacked or run."""
     secret_options: SecretStr | None = None
     """The flags that are secret, as name=value on a line each, or a JSON object."""
     options: Annotated[dict[FlagName, Value], _FromPairs] = Field(default_factory=dict)

@@ -105,6 +105,12 @@ class Ec2Driver(VmDriver[Ec2Settings, AwsCredential]):
                     "ec2", "terminate_instances", InstanceIds=[instance["InstanceId"]]
                 )
 
+    async def lookup(self, site: Site, provider_id: str) -> Vm | None:
+        return await instances.lookup(site, provider_id)
+
+    async def discard(self, site: Site, vm: Vm) -> None:
+        await aws_of(site).write("ec2", "terminate_instances", InstanceIds=[vm.cloud_id])
+
     async def size(self, site: Site) -> dict[str, str]:
         found = await lookups.instance_type(site)
         size = {

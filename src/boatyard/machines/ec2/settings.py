@@ -61,46 +61,62 @@ class Metadata(Section):
     http_tokens: Tokens = Tokens.REQUIRED
     """`required` allows only IMDSv2."""
     hop_limit: int = Field(1, ge=1, le=64)
-    """At 1, only pods on the host's network can read the bootstrap data and use the profile."""
+    """At 1, only pods on the host's network can read the bootstrap data and use the profile. At 2,
+    all can."""
 
 
 class Ec2Settings(FirewallSettings):
     place_fields = ("region",)
 
     region: values.Region
+    """Such as eu-west-1."""
     instance_type: Annotated[values.InstanceType, ESSENTIAL] = "t3.large"
+    """Sets the CPUs, the memory and the architecture."""
     ami: Image | None = None
-    """An image's id, or an SSM parameter that holds one. By default the newest Ubuntu 24.04."""
+    """An image's id, or the path of an SSM parameter, which is read for each new machine and rolls
+    nothing. By default the newest Ubuntu 24.04."""
     root_size: int = Field(40, ge=1, le=65536)
-    """In GiB."""
+    """Of the root volume, in GiB."""
     volume_type: VolumeType = VolumeType.GP3
+    """Of the root volume."""
     iops: int | None = Field(None, ge=100)
+    """Of the root volume. Required for io1 and io2, and optional for gp3."""
     throughput: int | None = Field(None, ge=125)
     """In MiB/s, for gp3."""
     encrypted: bool = True
+    """Encrypt all of the image's volumes."""
     kms_key: Key | None = None
-    """By default the account's key for EBS."""
+    """Its id, alias or ARN. By default the account's key for EBS."""
     vpc_id: values.VpcId | None = None
-    """By default that of the subnets, or else the region's default VPC."""
+    """By default that of the subnets, or else the region's default VPC. Alone, it will do if it has
+    one subnet in each zone."""
     subnets: list[values.SubnetId] = Field(default_factory=list)
-    """A machine goes in the first of these that is in its zone and has room."""
+    """Ids. A machine goes in the first that is in its zone and has room. By default those of
+    `vpcId`, or else the default subnets."""
     public_address: bool | None = None
-    """By default as the subnet has it."""
+    """By default as the subnet has it. The address changes when a machine stops and starts."""
     ipv6_address_count: int = Field(0, ge=0, le=50)
+    """How many IPv6 addresses each machine gets from its subnet."""
     security_groups: list[values.GroupId] = Field(default_factory=list)
-    """Your own, which are never changed."""
+    """The ids of your own, which are never changed."""
     create_security_groups: bool = True
-    """One for the cluster and one for the pool."""
+    """Make one for the cluster and one for the pool."""
     target_groups: list[values.TargetGroupArn] = Field(default_factory=list)
-    """Of load balancers. Each machine is a target from before it joins until it leaves."""
+    """The ARNs of load balancers' groups. Each machine is a target from before it joins until it
+    leaves."""
     instance_profile: Profile | None = None
+    """Its name or ARN, for what runs on the machines to call AWS with."""
     key_pair: Annotated[str, like(r"[ -~]{1,255}", "a key pair's name", "ops")] | None = None
-    """For your own logins, as the image's user."""
+    """For your own logins, as the image's user. Boatyard needs none."""
     spot: bool = False
+    """Use spare capacity, by a one-time request. Such a machine can reboot, but not stop."""
     spot_price: Decimal | None = Field(None, gt=Decimal("0.001"))
     """The most to pay for an hour, in US dollars. By default the price on demand."""
     metadata: Metadata = Metadata()
+    """Who can read the instance metadata. The service stays on, since it delivers the bootstrap
+    data."""
     tags: values.Tags = Field(default_factory=dict, max_length=MOST_OWN_TAGS)
+    """Up to 40, for instances, volumes, interfaces and the cluster's security group."""
 
     @model_validator(mode="after")
     def _volume_can_be_made(self) -> Self:

@@ -9,7 +9,8 @@ from boatyard.errors import BoatyardError, Passing, Refused, Throttled, Unauthen
 from boatyard.machines.harvester.credential import HarvesterCredential
 from boatyard.machines.harvester.settings import HarvesterSettings
 from boatyard.machines.vm.site import VmSite
-from boatyard.transport.kube.client import JSON, MERGE_PATCH, Kube, Object, Reply, open_kube
+from boatyard.transport.kube.api import connect
+from boatyard.transport.kube.client import JSON, MERGE_PATCH, Kube, Object, Reply
 
 R = TypeVar("R")
 Site = VmSite[HarvesterSettings, HarvesterCredential]
@@ -136,8 +137,8 @@ def _run(credential: HarvesterCredential, request: Callable[[Kube], Awaitable[R]
     """In a loop of its own, since an account runs each call in a thread."""
 
     async def connected() -> R:
-        async with open_kube(credential.chosen) as kube:
-            return await request(kube)
+        async with connect(credential.chosen, credential.route) as api:
+            return await request(api.kube)
 
     return asyncio.run(connected())
 

@@ -2,11 +2,11 @@
 
 from typing import ClassVar
 
-from boatyard.hosted.credential import Identity
+from boatyard.hosted.credential import Identity, OnPremises
 from boatyard.hosted.kubeconfig_credential import KubeconfigCredential
 
 
-class HarvesterCredential(KubeconfigCredential):
+class HarvesterCredential(OnPremises, KubeconfigCredential):
     """A kubeconfig for Harvester's API, directly or through Rancher."""
 
     type_name: ClassVar[str] = "harvester"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from boatyard.machines.harvester import addons, checks, finding, life
+from boatyard.machines.harvester import addons, api, checks, finding, life
 from boatyard.machines.harvester.api import Site
 from boatyard.machines.harvester.credential import HarvesterCredential
 from boatyard.machines.harvester.objects import ZONE_LABEL
@@ -79,6 +79,12 @@ class HarvesterDriver(VmDriver[HarvesterSettings, HarvesterCredential]):
 
     async def remove(self, site: Site, ticket: Ticket) -> None:
         await life.remove(site, ticket)
+
+    async def lookup(self, site: Site, provider_id: str) -> Vm | None:
+        return await finding.lookup(site, provider_id)
+
+    async def discard(self, site: Site, vm: Vm) -> None:
+        await api.delete(site, api.VMS, vm.raw[0])
 
     async def sweep(self, site: Site) -> None:
         await life.sweep(site)

@@ -24,6 +24,14 @@ async def find(site: Site) -> list[Vm]:
     ]
 
 
+async def lookup(site: Site, provider_id: str) -> Vm | None:
+    paths = [kind.path(site.settings.namespace) for kind in (VMS, INSTANCES)]
+    machines, running = await api.lists(site, paths)
+    instances = {each["metadata"]["name"]: each for each in running}
+    found = (each for each in machines if f"harvester://{each['metadata']['uid']}" == provider_id)
+    return next((_vm(each, instances.get(each["metadata"]["name"])) for each in found), None)
+
+
 def state_of(machine: Object, instance: Object | None) -> tuple[VmState, str]:
     status, known = machine.get("status", {}), machine["metadata"]
     word = status.get("printableStatus", "Pending")
@@ -60,7 +68,7 @@ def _vm(machine: Object, instance: Object | None) -> Vm:
     state, detail = state_of(machine, instance)
     known = machine["metadata"]
     return Vm(
-        id=known["labels"][MACHINE_TAG],
+        id=known.get("labels", {}).get(MACHINE_TAG, ""),
         cloud_id=known["name"],
         state=state,
         detail=detail,

@@ -38,8 +38,8 @@ async def switch(site: Site, vm: Vm, to: Power) -> None:
         return
 
     async def outcome() -> Vm | None:
-        found = (each for each in await finding.find(site) if each.id == vm.id)
-        return next((each for each in found if each.state is not VmState.CHANGING), None)
+        found = await finding.lookup(site, vm.provider_id or "")
+        return found if found and found.state is not VmState.CHANGING else None
 
     started = await site.until(outcome, f"Harvester to start {vm.cloud_id}")
     if started.state is VmState.FAILED:

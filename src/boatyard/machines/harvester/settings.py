@@ -71,10 +71,13 @@ class Spread(Choice):
 
 class Disk(Section):
     size_gb: int = Field(ge=1, le=65536)
+    """In GiB."""
     storage_class: StorageClass | None = None
     """For an empty disk. By default, Harvester's default class."""
     image: Image | None = None
+    """One to fill the disk from, in place of a `storageClass`."""
     bus: Bus = Bus.VIRTIO
+    """How the guest sees the disk."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -87,6 +90,7 @@ class Network(Section):
     name: NetworkName
     """A VM network, as NAME or NAMESPACE/NAME."""
     model: NicModel = NicModel.VIRTIO
+    """The adapter that the guest sees."""
 
 
 NetworkOrItsName = Annotated[
@@ -98,35 +102,48 @@ class HarvesterSettings(VmSettings):
     place_fields = ("namespace",)
 
     namespace: Name = "default"
+    """In Harvester, where the machines are made."""
     cpus: Annotated[int, ESSENTIAL] = Field(2, ge=1, le=512)
+    """The limit of each machine, from which Harvester works out its request."""
     cpu_model: Annotated[str, _like(r"\w[-\w.]*", "a CPU model", "host-passthrough")] | None = None
+    """What the guest sees, such as host-passthrough."""
     cpu_pinning: bool = False
     """Needs hosts with the CPU manager enabled."""
     memory_gb: Annotated[int, ESSENTIAL] = Field(4, ge=1, le=16384)
+    """The limit of each machine in GiB, from which Harvester works out its request."""
     reserved_memory_mb: int | None = Field(None, ge=1)
     """The part of `memoryGb` that is kept from the guest, for the hypervisor."""
     image: Image
     """Its name or display name, after NAMESPACE/ if it is in another."""
     disk_size_gb: int = Field(40, ge=1, le=65536)
+    """Of the system disk, in GiB."""
     disk_bus: Bus = Bus.VIRTIO
+    """How the guest sees the system disk."""
     extra_disks: list[Disk] = Field(default_factory=list)
-    """Made and removed with the machine."""
+    """Made and removed with the machine. Boatyard formats none."""
     networks: list[NetworkOrItsName] = Field(min_length=1)
-    """The first gives the node its address."""
+    """VM networks, each by its name alone or with a `model`. The first gives the node its
+    address."""
     network_data: Annotated[Annotated[str, AfterValidator(_network_data)] | None, LONG] = None
     """Cloud-init's network configuration, the same for every machine."""
     efi: bool = False
+    """Boot with UEFI firmware, in place of a BIOS."""
     secure_boot: bool = False
+    """Boot only signed code. It needs `efi`."""
     tpm: bool = False
+    """Give each machine an emulated TPM."""
     vgpus: list[LabelKey] = Field(default_factory=list)
     """Resource names, such as nvidia.com/NVIDIA_A2-4Q."""
     host_selector: Labels = Field(default_factory=dict)
     """Labels of the hosts that may run the machines."""
     spread: Spread = Spread.PREFERRED
-    """Whether each machine of the pool should, or must, have a host of its own."""
+    """Whether each machine of the pool should, or must, have a host of its own. If it must, a
+    replacement needs a spare host."""
     install_guest_agent: bool = True
-    """Harvester learns addresses from qemu-guest-agent. Turn this off if the image has it."""
+    """Install qemu-guest-agent at first boot, from which Harvester learns addresses. Turn this off
+    if the image has it."""
     tags: dict[TagName, LabelValue] = Field(default_factory=dict)
+    """Shown in Harvester's console."""
 
     @model_validator(mode="after")
     def _agree(self) -> Self:

@@ -39,7 +39,8 @@ class SshCredential(Credential):
     known_hosts: str | None = None
     """The text of a known-hosts file. It must then have every server with no pinned key."""
     addresses: Patterns | None = Field(None, min_length=1)
-    """The only addresses, networks and *.domains where it may be used. By default, any."""
+    """The only addresses, networks and *.domains where it may be used; by default, any. Set it with
+    `sudoPassword`, which any host could ask for."""
 
     @field_validator("sudo_password")
     @classmethod
@@ -110,7 +111,8 @@ class RedfishCredential(Credential):
     ca_certificate: Certificate | None = None
     """What to trust instead of the public authorities, as PEM: yours, or the controllers' own."""
     verify_name: bool = True
-    """False accepts any certificate under caCertificate, whatever name is in it."""
+    """False accepts any certificate under caCertificate, whatever name is in it, as factory
+    certificates need."""
 
     @field_validator("username")
     @classmethod

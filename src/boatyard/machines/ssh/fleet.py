@@ -67,6 +67,11 @@ class Fleet:
         pools = [p for p in self.cluster.spec.pools if p.machine and p.machine.driver == DRIVER]
         return {each.place: each for p in pools for each in SshSettings.of(p).listings(p.name)}
 
+    def place_of(self, listing: Listing) -> str:
+        """In two sites, one private address is two machines."""
+        site = self.cluster.spec.site
+        return f"{listing.route} in site {self.cluster.project}/{site}" if site else listing.route
+
     async def held(self) -> list[Held]:
         claims = await self.environment.claims.held(self.cluster.uid)
         # Those of other drivers name theirs.
@@ -148,7 +153,8 @@ class Fleet:
         else:
             trust = ssh.FirstUse(_Unrecorded())
         login = credential.login(hop.user)
-        return ssh.Endpoint(hop.address, login, trust, hop.port, jump), credential
+        route = environment.route(cluster.document)
+        return ssh.Endpoint(hop.address, login, trust, hop.port, jump, route=route), credential
 
 
 def as_cause(error: Exception) -> str:

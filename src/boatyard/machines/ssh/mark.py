@@ -29,7 +29,7 @@ REMOVE = f"""\
 set -e
 [ ! -e {PATH} ] || [ "$(cut -d ' ' -f 1,2 {PATH})" = "$owner" ] || exit 0
 [ ! -e {FOLDER}/jobs/lock ] || flock -n {FOLDER}/jobs/lock rm -rf {FOLDER}/jobs || :
-rm -f {PATH}
+rm -f {PATH} {FOLDER}/deed
 rmdir {FOLDER} 2>/dev/null || :
 """
 

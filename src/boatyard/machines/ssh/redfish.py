@@ -16,6 +16,8 @@ from boatyard.machines.ssh.credentials import RedfishCredential
 from boatyard.machines.ssh.settings import Redfish
 from boatyard.machines.ssh.switches import READ, SWITCH_SECONDS
 from boatyard.machines.ssh.values import place_of
+from boatyard.ports import Route
+from boatyard.transport.sites.proxy import proxy_to
 from boatyard.transport.ssh.trouble import CONTROL, HIDDEN, Trouble, last_lines
 
 SYSTEMS = "/redfish/v1/Systems"
@@ -29,6 +31,7 @@ class RedfishSwitch:
     host: str
     controller: Redfish
     credential: RedfishCredential = field(repr=False)
+    route: Route | None = None
 
     async def is_on(self, within: float) -> bool:
         async with self._session(READ, within) as session:
@@ -98,7 +101,9 @@ class RedfishSwitch:
         try:
             async with (
                 asyncio.timeout(within),
+                proxy_to(self.route, self.controller.address, self.controller.port) as proxy,
                 aiohttp.ClientSession(
+                    proxy=proxy,
                     connector=aiohttp.TCPConnector(
                         ssl=await asyncio.to_thread(self.credential.tls)
                     ),
@@ -120,6 +125,8 @@ class RedfishSwitch:
                 f"shows a certificate that is not trusted ({why}). "
                 f"Check caCertificate in credential {self.controller.credential}."
             )
+        except aiohttp.ClientHttpProxyError as error:
+            trouble = Trouble(f"is out of reach: {error.message}.", passing=error.status != 403)
         except aiohttp.ClientSSLError:
             trouble = Trouble("does not speak TLS 1.2 or later. Check its port and its firmware.")
         except (aiohttp.ClientError, OSError):

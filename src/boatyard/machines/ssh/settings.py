@@ -37,6 +37,7 @@ class Redfish(Section):
     address: Address
     """Of the host's management controller. The credential must list it."""
     port: Port = 443
+    """Where the controller serves HTTPS."""
     credential: Annotated[CredentialName, Form(credential="redfish")]
     """A stored credential of type redfish."""
     system: str | None = None
@@ -55,11 +56,10 @@ class PowerControl(Section):
     command: Annotated[Arguments | None, Privileged("runs a program on the worker")] = Field(
         None, min_length=1
     )
-    """Runs on the worker, with no shell, and with `on`, `off` or `status` added.
-
-    For `status`, the last word that it prints is `on` or `off`.
-    """
+    """Runs on the worker, with no shell, and with `on`, `off` or `status` added. For `status`, the
+    last word that it prints is `on` or `off`. It takes an administrator."""
     redfish: Redfish | None = None
+    """The host's management controller, in place of a command."""
 
     @model_validator(mode="after")
     def _is_one_way(self) -> Self:
@@ -73,9 +73,13 @@ class PowerControl(Section):
 
 class Server(Section):
     address: Address
+    """A host name or an IP address."""
     port: Port | None = None
+    """Of its SSH server. By default, the pool's for a host and 22 for a jump host."""
     user: User | None = None
+    """Who logs in. Under the driver `ssh`, by default the pool's."""
     credential: Annotated[CredentialName | None, Form(credential="ssh")] = None
+    """A stored credential of type ssh. Under the driver `ssh`, by default the pool's."""
     host_key: HostKey | None = None
     """Its public key. Several, one on each line, allow a rotation."""
 
@@ -87,8 +91,11 @@ class HostEntry(Server):
     """What it leaves out is as for the pool."""
 
     sudo: bool | None = None
+    """Become root through sudo."""
     jump: Jumps | None = None
+    """The servers to go through, in place of the pool's. An empty list means none."""
     power: PowerControl | None = None
+    """How to switch it off and on. Without this it can only be rebooted, and only if it answers."""
 
 
 class Policy(Section):
@@ -140,13 +147,16 @@ class SshSettings(Policy):
     credential: CredentialName
     """A stored credential of type ssh."""
     user: Annotated[User, ESSENTIAL] = "root"
+    """Who logs in to each host."""
     port: Port = 22
+    """Of each host's SSH server."""
     sudo: bool = True
-    """Become root through sudo. Never used when the user is root."""
+    """Become root through sudo, which must allow any command with no terminal. Never used when the
+    user is root."""
     jump: Jumps = Field(default_factory=list)
-    """The servers to go through, nearest first. Each has the pool's user and credential."""
+    """Up to 8 servers to go through, nearest first: each an address, or a mapping."""
     hosts: list[Annotated[HostEntry, _or_its_address(HostEntry)]] = Field(max_length=10_000)
-    """Those beyond the pool's count are spares."""
+    """At least the pool's count of them: each an address, or a mapping. The rest are spares."""
 
     @classmethod
     def of(cls, pool: Pool) -> Self:

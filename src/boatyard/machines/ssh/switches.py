@@ -45,7 +45,8 @@ async def switch_of(fleet: Fleet, listing: Listing) -> Switch:
         )
     except (Refused, NotFound) as error:
         raise HostFailed(listing.label, READ, as_cause(error)) from None
-    return RedfishSwitch(listing.label, controller, credential)
+    route = fleet.environment.route(fleet.cluster.document)
+    return RedfishSwitch(listing.label, controller, credential, route)
 
 
 @dataclass(frozen=True)

@@ -43,15 +43,16 @@ async def candidates(fleet: Fleet, pool: str) -> list[Listing]:
     """Those never used, then the longest free: one that was just given back may be faulty."""
     mine = {held.listing.place for held in await fleet.held()}
     free = [each for each in fleet.listed.values() if each.pool == pool and each.place not in mine]
-    freed = await fleet.environment.claims.freed([each.route for each in free])
-    return sorted(free, key=lambda e: freed[e.route].timestamp() if e.route in freed else 0)
+    place = fleet.place_of
+    freed = await fleet.environment.claims.freed(list(map(place, free)))
+    return sorted(free, key=lambda e: freed[place(e)].timestamp() if place(e) in freed else 0)
 
 
 async def examine(
     fleet: Fleet, listing: Listing, demand: Demand, instance_id: str, rivals: Sequence[Claim]
 ) -> Candidate:
     cluster, name = fleet.cluster, listing.label
-    if holder := next((each for each in rivals if each.place == listing.route), None):
+    if holder := next((each for each in rivals if each.place == fleet.place_of(listing)), None):
         return Candidate(listing, [fitness.of_a_claim(name, holder, cluster.project)])
     try:
         found = await survey(fleet, listing)
@@ -64,7 +65,7 @@ async def examine(
     if not fitness.has_identity(found):
         return candidate
     candidate.claim = Claim(
-        place=listing.route,
+        place=fleet.place_of(listing),
         identity=found.machine_id,
         host_name=found.name,
         cluster_uid=cluster.uid,
@@ -123,7 +124,7 @@ async def _try(
     if twin := next((each for each in mine if each.instance_id == machine.id), None):
         # An earlier try of this very call, which still runs, got there first.
         return await _mark(fleet, Listing.model_validate(twin.listing), twin) or None
-    if any(each.place == listing.route for each in mine):
+    if any(each.place == fleet.place_of(listing) for each in mine):
         return []
     candidate = await examine(fleet, listing, demand, machine.id, rivals)
     if candidate.stranger:

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 
 from boatyard.bootstrap.script import HOST_KEY
 from boatyard.errors import HostFailed, HostUnavailable, NotFound, Refused
+from boatyard.machines.ssh.credentials import SshCredential, open_for, revealed
 from boatyard.machines.ssh.fleet import LOG_IN, Fleet, as_cause
 from boatyard.machines.ssh.power import BOOT
 from boatyard.machines.ssh.settings import Hop
-from boatyard.machines.vm.estate import Estate, Held
+from boatyard.machines.vm.estate import LOGIN, Estate, Held
 from boatyard.machines.vm.settings import AddressKind, VmSettings
 from boatyard.machines.vm.values import OwnLogin
 from boatyard.model.bootstrap import KeyPair
@@ -75,7 +76,7 @@ class Access:
         await secrets.put(uid, self._named("login"), json.dumps(asdict(login)))
 
     async def host(self) -> "SshHost":
-        if not self.estate.cloud.formats:
+        if self.held.bound or not self.estate.cloud.formats:
             secrets, uid = self.estate.environment.secrets, self.estate.cluster.uid
             return await self._host(ssh.FirstUse(_OneKey(secrets, uid, self._named("host-key"))))
         keys = [await self._get(self._named("host-key"))]
@@ -113,7 +114,8 @@ class Access:
     async def _host(self, trust: ssh.Pinned | ssh.FirstUse) -> "SshHost":
         settings, notes, name = self.held.settings, self.held.claim.notes, self.held.name
         private, public = notes.get("private"), notes.get("public")
-        usual = (private or public) if settings.jump else (public or private)
+        is_inside = settings.jump or self.estate.cluster.spec.site
+        usual = (private or public) if is_inside else (public or private)
         kind = settings.ssh_address
         address = {AddressKind.PUBLIC: public, AddressKind.PRIVATE: private, None: usual}[kind]
         if not address:
@@ -126,10 +128,26 @@ class Access:
         except (Refused, NotFound) as error:
             raise HostFailed(name, LOG_IN, as_cause(error)) from None
         port = notes.get("port") or settings.ssh_port
-        endpoint = ssh.Endpoint(address, await self._login(), trust, port, jump)
-        host = ssh.connect(ssh.Target(f"{name} ({address})", endpoint))
+        route = self.estate.environment.route(self.estate.cluster.document)
+        is_lent = self.held.claim.listing.get(LOGIN)
+        login, password = await (self._lent(address) if is_lent else self._own())
+        endpoint = ssh.Endpoint(address, login, trust, port, jump, route=route)
+        host = ssh.connect(ssh.Target(f"{name} ({address})", endpoint, sudo_password=password))
         host.address = private or address
         return host
+
+    async def _lent(self, address: str) -> tuple[ssh.Login, str | None]:
+        """With the password for sudo. An adopted machine never got the cluster's key."""
+        estate, given = self.estate, self.held.claim.listing[LOGIN]
+        shelf, project = estate.environment.credentials, estate.cluster.project
+        try:
+            found = await open_for(shelf, project, given["credential"], SshCredential, address)
+            return found.login(given["user"]), revealed(found.sudo_password)
+        except (Refused, NotFound) as error:
+            raise HostFailed(self.held.name, LOG_IN, as_cause(error)) from None
+
+    async def _own(self) -> tuple[ssh.Login, None]:
+        return await self._login(), None
 
     async def _login(self) -> ssh.Login:
         if own := await self._get(self._named("login")):

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, Generic
 
+from boatyard.errors import Refused
 from boatyard.hosted.account import K
 from boatyard.machines.vm.addons import Setting
 from boatyard.machines.vm.site import S, VmSite
@@ -74,6 +75,17 @@ class VmCloud(ABC, Generic[S, K]):
 
         Afterwards `find` is asked until it is gone. Raise `Busy` to be called again shortly.
         """
+
+    async def lookup(self, site: VmSite[S, K], provider_id: str) -> Vm | None:
+        """For `adopt`: the machine in this place with that provider id, whoever made it.
+
+        Its `id` may be anything. `switch` must work on it. None too for another provider's id.
+        """
+        raise Refused(f"The driver {self.name} cannot adopt machines. List them in an ssh pool.")
+
+    async def discard(self, site: VmSite[S, K], vm: Vm) -> None:
+        """Remove one that `lookup` found, and nothing beside it. That is asked until it is gone."""
+        raise Refused(f"The driver {self.name} cannot remove a machine that it did not make.")
 
     async def size(self, site: VmSite[S, K]) -> dict[str, str] | None:
         """What a new machine would have, if that is known: {"cpu": "4", "memory": "8192Mi"}."""

@@ -49,47 +49,47 @@ class VmDriver(MachineDriver, VmCloud[S, K]):
                     yield replace(problem, path=("spec", "pools", number, *problem.path))
 
     async def check(self, cluster: ClusterRecord, demands: Sequence[Demand]) -> list[Finding]:
-        return await checking.check(self._estate(cluster), demands)
+        return await checking.check(self.estate(cluster), demands)
 
     async def ensure(self, cluster: ClusterRecord, machine: Machine, demand: Demand) -> None:
-        await making.ensure(self._estate(cluster), machine, demand)
+        await making.ensure(self.estate(cluster), machine, demand)
 
     async def instances(self, cluster: ClusterRecord) -> list[Instance]:
-        estate = self._estate(cluster)
+        estate = self.estate(cluster)
         held = {each.id: each for each in await estate.machines()}
         vms = [vm for _, vm in (await removing.listed(estate)).values()]
         return await asyncio.gather(*(_instance(estate, held.get(vm.id), vm) for vm in vms))
 
     async def instance(self, cluster: ClusterRecord, instance_id: str) -> Instance | None:
-        estate = self._estate(cluster)
+        estate = self.estate(cluster)
         held = await estate.machine(instance_id)
         vm = await estate.look(held) if held else None
         return await _instance(estate, held, vm) if vm else None
 
     async def connect(self, cluster: ClusterRecord, machine: Machine) -> Host:
-        estate = self._estate(cluster)
+        estate = self.estate(cluster)
         held = await estate.of(machine)
         if not held.claim.notes.get("ready"):
             raise NotFound(f"Machine {machine.name} is not set up yet. `boatyard apply` goes on.")
         return await Access(estate, held).host()
 
     async def power(self, cluster: ClusterRecord, machine: Machine, to: Power, token: str) -> None:
-        estate = self._estate(cluster)
+        estate = self.estate(cluster)
         held = await estate.of(machine)
         await Powering(estate, held, await estate.site(held.settings)).go(to, token)
 
     async def destroy(self, cluster: ClusterRecord, instance_id: str) -> None:
-        await removing.destroy(self._estate(cluster), instance_id)
+        await removing.destroy(self.estate(cluster), instance_id)
 
     async def capacity(self, cluster: ClusterRecord, pool: Pool) -> dict[str, str] | None:
-        estate = self._estate(cluster)
+        estate = self.estate(cluster)
         settings = estate.settings_of(pool)
         return await self.size(await estate.site(settings)) if settings else None
 
     async def infrastructure(
         self, cluster: ClusterRecord, pools: Sequence[Pool]
     ) -> ApiObject | None:
-        site = await self._estate(cluster).site(self._settings(pools[0]))
+        site = await self.estate(cluster).site(self._settings(pools[0]))
         return await self.describe_place(site, pools[0])
 
     def addons(
@@ -99,7 +99,7 @@ class VmDriver(MachineDriver, VmCloud[S, K]):
 
     async def secret_values(self, cluster: ClusterRecord, pools: Sequence[Pool]) -> dict[str, Any]:
         settings = [self._settings(pool) for pool in pools]
-        site, name = await self._estate(cluster).site(settings[0]), settings[0].credential
+        site, name = await self.estate(cluster).site(settings[0]), settings[0].credential
         is_borrowed = owner_and_name(name, cluster.project)[0] != cluster.project
         if is_borrowed and any(site.credential.secrets()):
             raise BadInput(
@@ -109,19 +109,19 @@ class VmDriver(MachineDriver, VmCloud[S, K]):
         return self.cloud_secrets(site, settings)
 
     async def retire(self, cluster: ClusterRecord, machine: Machine) -> None:
-        estate = self._estate(cluster)
+        estate = self.estate(cluster)
         if (held := await estate.machine(machine.id)) and (vm := await estate.look(held)):
             await estate.note(held, retired=True)
             await self.dismiss(await estate.site(held.settings), held.ticket, vm)
 
     async def dismantle(self, cluster: ClusterRecord) -> None:
-        await removing.dismantle(self._estate(cluster))
+        await removing.dismantle(self.estate(cluster))
 
     def _settings(self, pool: Pool) -> S:
         assert pool.machine
         return cast(S, self.settings_model.model_validate(pool.machine.settings))
 
-    def _estate(self, cluster: ClusterRecord) -> Estate:
+    def estate(self, cluster: ClusterRecord) -> Estate:
         models = self.settings_model, self.credential_models[0]
         return Estate(self, *models, self.environment, cluster)
 
@@ -138,7 +138,7 @@ async def _instance(estate: Estate, held: Held | None, vm: Vm) -> Instance:
         zone=vm.zone or (held.ticket.zone if held else None),
         provider_id=vm.provider_id,
         silent=await _silence(estate, held, vm),
-        switchable=vm.switchable and vm.state is not VmState.FAILED,
+        switchable=held is not None and vm.switchable and vm.state is not VmState.FAILED,
         unwanted=held.unwanted if held else "has the cluster's tag, and no record",
     )
 

@@ -8,6 +8,7 @@ import hashlib
 import importlib.util
 import json
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
@@ -27,6 +28,9 @@ from boatyard.spec import Pool, Role
 
 Site = VmSite[Any, Any]
 MACHINE, PLACE = "vm/machine/", "vm/place/"
+BOUND, LOGIN = "bound", "login"
+"""In the claim of an adopted machine, its provider id and who logs in to it."""
+TAGGED = "vm-tag"
 HARMLESS = ("credential", "ssh_address", "jump", "boot_timeout")
 
 
@@ -43,6 +47,10 @@ class Held:
     @property
     def name(self) -> str:
         return self.claim.host_name
+
+    @property
+    def bound(self) -> str | None:
+        return self.claim.listing.get(BOUND)
 
     @property
     def ticket(self) -> Ticket:
@@ -76,6 +84,7 @@ class Estate:
             settings=settings,
             cluster=self.cluster,
             environment=self.environment,
+            tagged=await self.environment.secrets.get(self.cluster.uid, TAGGED),
             **{"guard": watcher.guard} if watcher else {},
         )
 
@@ -113,7 +122,12 @@ class Estate:
 
     async def look(self, held: Held) -> Vm | None:
         site = await self.site(held.settings)
-        if not (vm := await self.cloud.find_one(site, held.id)):
+        if held.bound:
+            vm = await self.cloud.lookup(site, held.bound)
+            vm = vm and replace(vm, id=held.id)
+        else:
+            vm = await self.cloud.find_one(site, held.id)
+        if not vm:
             return None
         await self.note_way(held, vm)
         return blotted(site, vm)
@@ -194,9 +208,12 @@ class Estate:
                     f"needs one of type {wanted}. See `boatyard credential list`."
                 )
             try:
-                self._opened[name] = record, self.credential_model.model_validate(values)
+                credential = self.credential_model.model_validate(values)
             except ValidationError:
                 raise BadInput(f"Credential {name} no longer fits its type. Update it.") from None
+            to_site = partial(self.environment.routes, record.project)
+            usual = self.environment.route(self.cluster.document)
+            self._opened[name] = record, credential.routed(to_site, usual)
         return self._opened[name]
 
 

@@ -65,7 +65,8 @@ class FirewallSettings(VmSettings):
     allow_from: list[Annotated[str, AfterValidator(_range)]] = Field(
         default_factory=lambda: list(ANYWHERE), min_length=1
     )
-    """The address ranges that may reach all of those. Include Boatyard's own."""
+    """The address ranges that may reach SSH, the API and `openPorts`. Include Boatyard's own. By
+    default, anywhere."""
 
     @property
     def has_own_rules(self) -> bool:

@@ -29,11 +29,14 @@ async def dismantle(estate: Estate) -> None:
 
 
 async def listed(estate: Estate) -> dict[str, tuple[Site, Vm]]:
-    """By id, all that have the cluster's tag in any place where it has ordered one."""
+    """By id, those that it has adopted, and all with its tag in any place where it has ordered."""
     found: dict[str, tuple[Site, Vm]] = {}
     for place in await estate.places():
         site = await estate.site(place.settings)
         found |= {vm.id: (site, blotted(site, vm)) for vm in await estate.cloud.find(site)}
+    for held in await estate.machines():
+        if held.bound and (vm := await estate.look(held)):
+            found[held.id] = await estate.site(held.settings), vm
     return found
 
 
@@ -43,7 +46,7 @@ async def _destroy(estate: Estate, machine_id: str) -> None:
         site = await estate.site(held.settings)
         if vm := await estate.look(held):
             await estate.cloud.dismiss(site, held.ticket, vm)
-        await _remove(estate, site, held.ticket)
+        await (_discard(estate, site, held) if held.bound else _remove(estate, site, held.ticket))
     elif stray := (await listed(estate)).get(machine_id):
         site, vm = stray
         ticket = Ticket(id=vm.id, name=vm.cloud_id, pool="", roles=(), zone=vm.zone)
@@ -62,6 +65,18 @@ async def _remove(estate: Estate, site: Site, ticket: Ticket) -> None:
 
     await _insist(site, lambda: estate.cloud.remove(site, ticket), f"{ticket.name} to be removed")
     await site.until(is_gone, f"{ticket.name} to be gone")
+
+
+async def _discard(estate: Estate, site: Site, held: Held) -> None:
+    async def discard() -> None:
+        if vm := await estate.look(held):
+            await estate.cloud.discard(site, vm)
+
+    async def is_gone() -> bool:
+        return not await estate.look(held)
+
+    await _insist(site, discard, f"{held.name} to be removed")
+    await site.until(is_gone, f"{held.name} to be gone")
 
 
 async def _sweep(estate: Estate, place: Held) -> None:

@@ -39,6 +39,7 @@ class VmSettings(Section):
     boot_timeout: Deadline = timedelta(minutes=10)
     """How long a machine gets to start and answer, or to stop."""
     bootstrap: BootstrapSettings = BootstrapSettings()
+    """What a machine is given at its first boot."""
 
     @field_validator("boot_timeout")
     @classmethod

@@ -38,9 +38,12 @@ class VmSite(Account[K], Generic[S, K]):
     cluster: ClusterRecord = field(repr=False)
     environment: Environment = field(repr=False)
 
+    tagged: str | None = None
+
     @property
     def uid(self) -> str:
-        return self.cluster.uid
+        """In its tags. A cluster that has moved between installations keeps its first."""
+        return self.tagged or self.cluster.uid
 
     @property
     def tags(self) -> dict[str, str]:
@@ -72,15 +75,15 @@ class VmSite(Account[K], Generic[S, K]):
 
     async def recall(self, machine_id: str) -> str | None:
         """What the driver last kept for the machine."""
-        return await self.environment.secrets.get(self.uid, f"vm/{machine_id}/state")
+        return await self.environment.secrets.get(self.cluster.uid, f"vm/{machine_id}/state")
 
     async def keep(self, machine_id: str, state: str) -> None:
         """Encrypted, and forgotten once the machine is removed."""
-        await self.environment.secrets.put(self.uid, f"vm/{machine_id}/state", state)
+        await self.environment.secrets.put(self.cluster.uid, f"vm/{machine_id}/state", state)
 
     async def machine_ids(self) -> list[str]:
         """All that the cluster has ordered from any driver and not removed, for want of tags."""
-        claims = await self.environment.claims.held(self.uid)
+        claims = await self.environment.claims.held(self.cluster.uid)
         return [each.instance_id for each in claims if each.place.startswith("vm/machine/")]
 
     async def lease(self, machine_id: str, scope: str, choices: Iterable[str]) -> str | None:
@@ -98,13 +101,13 @@ class VmSite(Account[K], Generic[S, K]):
                     place=place,
                     identity=place,
                     host_name=holder,
-                    cluster_uid=self.uid,
+                    cluster_uid=self.cluster.uid,
                     instance_id=holder,
                     listing={"driver": None, "scope": scope, "choice": choice},
                 )
-                if not await claims.take(claim) or await claims.of(self.uid, holder):
+                if not await claims.take(claim) or await claims.of(self.cluster.uid, holder):
                     break
-        held = await claims.of(self.uid, holder)
+        held = await claims.of(self.cluster.uid, holder)
         return held.listing["choice"] if held else None
 
     async def leased(self, scope: str) -> set[str]:

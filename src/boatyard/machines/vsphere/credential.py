@@ -6,12 +6,12 @@ from typing import ClassVar
 from pydantic import SecretStr
 
 from boatyard.errors import BoatyardError, Refused
-from boatyard.hosted.credential import Credential, Identity
+from boatyard.hosted.credential import Identity, OnPremises
 from boatyard.machines.ssh.values import Address, Port, place_of
 from boatyard.spec.certificates import Certificate
 
 
-class VsphereCredential(Credential):
+class VsphereCredential(OnPremises):
     """An account on a vCenter."""
 
     type_name: ClassVar[str] = "vsphere"
@@ -26,7 +26,8 @@ class VsphereCredential(Credential):
     port: Port = 443
     """Where it serves HTTPS."""
     ca_certificate: Certificate | None = None
-    """What to trust instead of the public authorities, as PEM: usually the vCenter's own CA."""
+    """What to trust instead of the public authorities, as PEM. A vCenter offers its own at
+    /certs/download.zip."""
 
     @property
     def place(self) -> str:

@@ -92,6 +92,16 @@ class VsphereDriver(VmDriver[VsphereSettings, VsphereCredential]):
 
         await remove(_vcenter(site), ticket)
 
+    async def lookup(self, site: Site, provider_id: str) -> Vm | None:
+        from boatyard.machines.vsphere.finding import lookup
+
+        return await lookup(_vcenter(site), provider_id)
+
+    async def discard(self, site: Site, vm: Vm) -> None:
+        from boatyard.machines.vsphere.switching import destroy
+
+        await destroy(_vcenter(site), vm.raw, vm.cloud_id)
+
     async def size(self, site: Site) -> dict[str, str]:
         return {"cpu": str(site.settings.cpus), "memory": f"{site.settings.memory_gb}Gi"}
 

@@ -8,6 +8,7 @@ from xml.parsers.expat import ExpatError
 from pyVmomi import vim, vmodl
 
 from boatyard.errors import BoatyardError, Passing, Refused, Unauthenticated
+from boatyard.ports import RouteFailed
 
 _NO_ROOM = (
     vim.fault.InsufficientResourcesFault,
@@ -39,6 +40,9 @@ def classify(error: Exception) -> BoatyardError | None:
             "credential the vCenter's authority as caCertificate, and the name in its "
             "certificate as server."
         )
+    if isinstance(error, RouteFailed):
+        kind = Refused if error.forbidden else Passing
+        return kind(f"The vCenter is out of reach: {error}. See `boatyard site list`.")
     if isinstance(error, OSError | http.client.HTTPException | ExpatError):
         return Passing(f"The vCenter does not answer: {error or type(error).__name__}.")
     return None

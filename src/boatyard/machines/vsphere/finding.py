@@ -105,6 +105,20 @@ async def _in_folder(vcenter: Vcenter) -> list[Seen]:
     return await vcenter.read(lambda: vcenter.session.children(folder, vim.VirtualMachine, *paths))
 
 
+async def lookup(vcenter: Vcenter, provider_id: str) -> Vm | None:
+    """By the UUID of its BIOS, which is not the one that marks a machine of ours."""
+    scheme, _, wanted = provider_id.partition("://")
+    if scheme != "vsphere":
+        return None
+    ref = await vcenter.read(
+        lambda: vcenter.session.content.searchIndex.FindByUuid(None, wanted, True, False)
+    )
+    if not ref:
+        # To an account that has lost its role, every machine seems to be gone.
+        await vcenter.named("datacenter", vim.Datacenter)
+    return await find_one(vcenter, "", ref) if ref else None
+
+
 async def _by_uuid(vcenter: Vcenter, machine_id: str) -> Any:
     wanted = uuid_of(vcenter.site, machine_id)
     return await vcenter.read(

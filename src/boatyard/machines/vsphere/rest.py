@@ -16,6 +16,7 @@ import aiohttp
 from boatyard.errors import BoatyardError, Passing, Refused, Unauthenticated
 from boatyard.machines.vsphere.session import ANSWER_SECONDS
 from boatyard.machines.vsphere.vcenter import Site, Target
+from boatyard.transport.sites.proxy import proxy_to
 
 SESSION = "com/vmware/cis/session"
 LIBRARY = "com/vmware/content/library"
@@ -126,7 +127,11 @@ class Rest:
 
 @contextlib.asynccontextmanager
 async def opened(site: Site) -> AsyncIterator[Rest]:
-    async with aiohttp.ClientSession() as client:
+    credential = site.credential
+    async with (
+        proxy_to(credential.route, credential.server, credential.port) as proxy,
+        aiohttp.ClientSession(proxy=proxy) as client,
+    ):
         rest = Rest(site, client)
         await rest.log_in()
         try:

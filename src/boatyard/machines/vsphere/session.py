@@ -1,15 +1,19 @@
 """A SOAP session with a vCenter. Every method blocks."""
 
+import asyncio
 import contextlib
 import functools
+import ssl
 import threading
 from collections.abc import Callable, Sequence
+from http.client import HTTPSConnection
 from typing import Any, TypeVar
 
 from pyVmomi import SoapStubAdapter, vim, vmodl
 
 from boatyard.errors import Refused
 from boatyard.machines.vsphere.credential import VsphereCredential
+from boatyard.ports import Route
 
 R = TypeVar("R")
 Seen = dict[str, Any]
@@ -19,6 +23,20 @@ API = "vim.version.v7_0"
 ANSWER_SECONDS = 60
 IDLE_SECONDS = 20
 _Collector = vmodl.query.PropertyCollector
+
+
+class _Routed(HTTPSConnection):
+    """pyVmomi could use a proxy, but a session outlives any one activity's."""
+
+    def __init__(self, route: Route, *, context: ssl.SSLContext, **where: Any) -> None:
+        super().__init__(context=context, **where)
+        self._route, self._trust = route, context
+
+    def connect(self) -> None:
+        host = self.host.strip("[]")
+        with asyncio.run(self._route.open(host, self.port)) as link:
+            link.settimeout(self.timeout)
+            self.sock = self._trust.wrap_socket(link, server_hostname=host)
 
 
 class Session:
@@ -35,6 +53,8 @@ class Session:
             httpConnectionTimeout=ANSWER_SECONDS,
             connectionPoolTimeout=IDLE_SECONDS,
         )
+        if credential.route:
+            self._stub.scheme = functools.partial(_Routed, credential.route)
 
     def try_out(self) -> tuple[str, str]:
         """The vCenter's id and the user's name."""
@@ -100,5 +120,5 @@ class Session:
 
 @functools.lru_cache(maxsize=64)
 def shared(credential: VsphereCredential) -> Session:
-    """A vCenter allows few sessions, so a process keeps one for each credential."""
+    """A vCenter allows few sessions, so a process keeps one for each credential and route."""
     return Session(credential)

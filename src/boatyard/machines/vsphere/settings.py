@@ -66,16 +66,18 @@ class Placement(Section):
     """Where a machine runs, and where its disks are."""
 
     cluster: InventoryPath | None = None
-    """A compute cluster, or a host that is in none."""
+    """A compute cluster, or a host that is in none. Required, here or for each zone."""
     resource_pool: InventoryPath | None = None
     """Within the cluster. By default, its root."""
     host: InventoryPath | None = None
     """Within the cluster. By default, DRS chooses."""
     datastore: InventoryPath | None = None
+    """Holds the disks. This or `datastoreCluster` is required, here or for each zone."""
     datastore_cluster: InventoryPath | None = None
-    """Its datastore with the most free space is taken."""
+    """Its usable datastore with the most free space is taken. Storage DRS is not asked."""
     networks: list[InventoryPath] = Field(default_factory=list, max_length=10)
-    """One adapter for each; the node's address is on the first. By default, the template's."""
+    """Standard, distributed or NSX. Each gets a VMXNET3 adapter, and the node's address is on the
+    first. By default, the template's adapters."""
 
     @model_validator(mode="after")
     def _one_store(self) -> Self:
@@ -89,13 +91,19 @@ class VsphereSettings(Placement, VmSettings):
     harmless_fields: ClassVar[tuple[str, ...]] = ("addresses", "shutdown_timeout")
 
     datacenter: InventoryPath
+    """Its name or path. The other paths start below its folder of their kind."""
     folder: InventoryPath | None = None
     """An existing folder of virtual machines. By default, the datacenter's own."""
     template: InventoryPath
-    """A template or a virtual machine, by its path; or an item of `contentLibrary`."""
+    """A template or a virtual machine, by its path; or an OVF or VM template in
+    `contentLibrary`."""
     content_library: str | None = None
+    """The name of the library that has `template`. Deploying accepts an OVF's licence terms, and
+    `plan` cannot see its disk or vApp properties."""
     cpus: Annotated[int, ESSENTIAL] = Field(2, ge=1, le=768)
+    """How many virtual CPUs each machine has."""
     memory_gb: Annotated[int, ESSENTIAL] = Field(4, ge=1, le=24576)
+    """Of each machine, in GiB."""
     disk_size_gb: int | None = Field(None, ge=1, le=63488)
     """Of the first disk, which can only grow. By default, the template's."""
     zones: dict[str, Placement] = Field(default_factory=dict)
@@ -103,16 +111,21 @@ class VsphereSettings(Placement, VmSettings):
     addresses: list[Annotated[str, AfterValidator(_range)]] = Field(default_factory=list)
     """Static addresses and ranges, for the first adapter. Without them it uses DHCP."""
     subnet: IPv4Network | None = None
+    """The range that holds `addresses`, such as 192.0.2.0/24. Required with them."""
     gateway: IPv4Address | None = None
+    """The default route, within `subnet`. Required with `addresses`."""
     nameservers: list[IPv4Address] = Field(default_factory=list)
+    """The DNS servers of machines that have static `addresses`."""
     extra_config: dict[Annotated[str, AfterValidator(_extra_key)], str] = Field(
         default_factory=dict
     )
-    """Advanced parameters of the virtual machine."""
+    """Advanced parameters of the virtual machine. disk.EnableUUID is always on, for the CSI
+    driver."""
     vapp_properties: dict[str, str] = Field(default_factory=dict)
-    """Values for the template's vApp properties, by key. Without any, vApp options are off."""
+    """Values for the template's vApp properties, by key. Without any, vApp options are off, or
+    cloud-init would prefer them to guestinfo."""
     tags: list[Annotated[str, AfterValidator(_tag)]] = Field(default_factory=list)
-    """The ids of existing tags."""
+    """The ids of existing tags, which begin with urn:vmomi:."""
     custom_attributes: dict[str, str] = Field(default_factory=dict)
     """Values for existing attributes, by name."""
     shutdown_timeout: Duration = timedelta(minutes=1)

@@ -31,9 +31,11 @@ async def remove(vcenter: Vcenter, ticket: Ticket) -> None:
     if not await finding.locate(vcenter, ticket):
         await _outwait_clones(vcenter, ticket)
         await _outwait_deployment(vcenter, ticket)
-    if not (vm := await finding.settled(vcenter, ticket)):
-        return
-    name = finding.name_of(vcenter.site, ticket)
+    if vm := await finding.settled(vcenter, ticket):
+        await destroy(vcenter, vm, finding.name_of(vcenter.site, ticket))
+
+
+async def destroy(vcenter: Vcenter, vm: Any, name: str) -> None:
     if (await vcenter.look(vm, POWER)).get(POWER) != "poweredOff":
         await vcenter.perform(vm.PowerOffVM_Task, f"stop {name}", _SO_ALREADY, _GONE)
     devices = (await vcenter.look(vm, hardware.DEVICES)).get(hardware.DEVICES, ())

@@ -17,6 +17,7 @@ from boatyard.model.requests.clusters import (
     DeleteRequest,
     Resolution,
     ResolveDriftRequest,
+    SettleRequest,
 )
 from boatyard.model.requests.nodes import (
     DrainRequest,
@@ -71,6 +72,7 @@ __all__ = [
     "RollingOptions",
     "RollingRequest",
     "ScaleRequest",
+    "SettleRequest",
     "SnapshotRequest",
     "StoredSnapshotRequest",
     "SyncAddonsRequest",
@@ -101,6 +103,7 @@ REQUESTS: dict[Kind, type[Request]] = {
         RestoreRequest,
         RecoverRequest,
         SyncAddonsRequest,
+        SettleRequest,
         DeleteRequest,
         *UPKEEP,
     )

@@ -7,6 +7,8 @@ from boatyard.model.requests.base import Kind, Note, Request
 
 
 class SyncAddonsRequest(Request):
+    """Delivers the add-ons that are pending, tries again what failed, and corrects drift."""
+
     kind = Kind.SYNC_ADDONS
 
     addons: list[Note] = Field(default_factory=list, max_length=200)

@@ -37,8 +37,10 @@ class Kind(StrEnum):
     ROTATE_ENCRYPTION_KEY = "rotate-encryption-key"
     DEFRAGMENT = "defragment"
     SYNC_ADDONS = "sync-addons"
+    SETTLE = "settle"
     DELETE = "delete"
     IMPORT = "import"
+    ADOPT = "adopt"
     RELEASE = "release"
     DELETE_SNAPSHOT = "delete-snapshot"
     SET_POLICY = "set-policy"
@@ -62,7 +64,9 @@ class Remark(Model):
     model_config = ConfigDict(extra="forbid")
 
     reason: Note | None = None
+    """Why it is done, for the audit trail."""
     ticket: Note | None = None
+    """Your own reference, such as that of a change request."""
 
 
 class Answer(Model):
@@ -85,6 +89,7 @@ class Options(Remark):
     waive: list[Note] = Field(default_factory=list, max_length=100)
     """The ids of findings that are not to block it."""
     not_before: AwareDatetime | None = None
+    """Start no change before this time."""
     not_after: AwareDatetime | None = None
     """With `notBefore`, a window for this operation, in place of those in the spec."""
 
@@ -97,10 +102,15 @@ class Options(Remark):
 
 class RollingOptions(Options):
     approval: Approval | None = None
+    """As in the spec's `upgrade`, for this operation."""
     max_unavailable: AmountOrZero | None = None
+    """As in the spec's `upgrade`, for this operation."""
     max_surge: AmountOrZero | None = None
+    """As in the spec's `upgrade`, for this operation."""
     soak: Duration | None = None
+    """As in the spec's `upgrade`, for this operation."""
     on_failure: OnFailure | None = None
+    """As in the spec's `upgrade`, for this operation."""
 
     @model_validator(mode="after")
     def _can_move(self) -> Self:
@@ -117,7 +127,9 @@ class Request(Options):
     kind: ClassVar[Kind]
 
     cluster: Note
+    """The cluster's name."""
     project: Note = "default"
+    """The cluster's project."""
     by: Note | None = None
     """Who starts it from Temporal. The API knows that from the token."""
     carried: SkipJsonSchema[Carried | None] = None

@@ -21,9 +21,12 @@ class Resolution(Choice):
 
 
 class ResolveDriftRequest(RollingRequest):
+    """Settles the changes that were made to a hosted cluster in its cloud."""
+
     kind = Kind.RESOLVE_DRIFT
 
     resolution: Resolution
+    """Write the cloud's values into the spec, or put the spec's back."""
     paths: list[Note] | None = None
     """What to revert, as `drift` names it. By default all, even what drifts while it runs."""
 
@@ -41,7 +44,18 @@ class ResolveDriftRequest(RollingRequest):
         return f"{self.resolution.capitalize()} the drift of {self.cluster}"
 
 
+class SettleRequest(Request):
+    """Boatyard starts it for each cluster, once its own state has been restored."""
+
+    kind = Kind.SETTLE
+
+    def title(self) -> str:
+        return f"Settle {self.cluster} after Boatyard's restore"
+
+
 class DeleteRequest(Request):
+    """Deletes a cluster with its machines. One that was imported by kubeconfig runs on."""
+
     kind = Kind.DELETE
 
     skip_unreachable: bool = False

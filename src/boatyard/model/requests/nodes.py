@@ -16,15 +16,19 @@ from boatyard.spec.values import Choice
 
 class NodeRequest(Request):
     node: Note
+    """The node's name."""
 
     def title(self) -> str:
         return f"{self.kind.capitalize()} {self.node}"
 
 
 class DrainRequest(Request):
+    """Cordons nodes, moves their pods away, and leaves them cordoned."""
+
     kind = Kind.DRAIN
 
     nodes: list[Note] = Field(default_factory=list, max_length=5000)
+    """Their names."""
     selector: Selector | None = None
     """Drain the nodes whose labels match, in place of named ones."""
 
@@ -47,6 +51,8 @@ class DrainRequest(Request):
 
 
 class UncordonRequest(NodeRequest):
+    """Gives a drained node back to the scheduler and to load balancers."""
+
     kind = Kind.UNCORDON
 
 
@@ -60,9 +66,12 @@ class Power(Choice):
 
 
 class PowerRequest(NodeRequest):
+    """Stops, starts or reboots a node's machine through its driver."""
+
     kind = Kind.POWER
 
     action: Power
+    """What to do to the machine."""
 
     def title(self) -> str:
         verbs = {Power.STOP_KUBELET: "Stop the kubelet of", Power.WRECK: "Permanently stop"}
@@ -70,7 +79,8 @@ class PowerRequest(NodeRequest):
 
 
 class RemoveMachineRequest(NodeRequest):
-    """Whoever asks vouches that the machine, unless it answers, is off for good."""
+    """Retires a node's machine. Whoever asks vouches that, unless it answers, it is off for
+    good."""
 
     kind = Kind.REMOVE_MACHINE
 
@@ -79,6 +89,8 @@ class RemoveMachineRequest(NodeRequest):
 
 
 class RemediateRequest(Request):
+    """Repairs unhealthy nodes now, whatever the spec's mode and timeouts."""
+
     kind = Kind.REMEDIATE
 
     node: Note | None = None

@@ -10,11 +10,14 @@ from boatyard.spec import Cluster, ClusterSpec, DrainPolicy
 
 
 class ScaleRequest(Request):
+    """Adds or removes nodes until a pool has its count."""
+
     kind = Kind.SCALE
 
     pool: Note | None = None
     """By default, every pool is brought to the count in the spec."""
     count: int | None = Field(default=None, ge=0, le=5000)
+    """How many nodes `pool` is to have."""
 
     @model_validator(mode="after")
     def _names_both_or_neither(self) -> Self:

@@ -10,6 +10,8 @@ from boatyard.spec.values import VersionText
 
 
 class UpgradeRequest(RollingRequest):
+    """Upgrades Kubernetes, one minor at a time."""
+
     kind = Kind.UPGRADE
 
     to: VersionText | None = None
@@ -39,6 +41,8 @@ class PoolRequest(RollingRequest):
 
 
 class RollRequest(PoolRequest):
+    """Patches, reboots or replaces nodes in batches, with no change of version."""
+
     kind = Kind.ROLL
 
     replace: bool = False
@@ -59,6 +63,8 @@ class RollRequest(PoolRequest):
 
 
 class RollbackRequest(PoolRequest):
+    """Undoes an upgrade, from a snapshot or as far as the cloud allows."""
+
     kind = Kind.ROLLBACK
 
     snapshot: Note | None = None

@@ -8,16 +8,22 @@ from boatyard.model.requests.base import Kind, Note, Request
 
 
 class SnapshotRequest(Request):
+    """Saves a snapshot, tests it if the spec says so, and prunes older ones."""
+
     kind = Kind.SNAPSHOT
 
     name: str | None = Field(default=None, pattern=r"^[a-z0-9][a-z0-9._-]{0,99}$")
+    """What to call it. By default, Boatyard names it."""
 
 
 class StoredSnapshotRequest(Request):
     snapshot: Note
+    """The snapshot's name."""
 
 
 class VerifySnapshotRequest(StoredSnapshotRequest):
+    """Test-restores a stored snapshot again."""
+
     kind = Kind.VERIFY_SNAPSHOT
 
     def title(self) -> str:
@@ -25,9 +31,12 @@ class VerifySnapshotRequest(StoredSnapshotRequest):
 
 
 class RestoreRequest(Request):
+    """Returns a cluster's etcd to a snapshot, or to the data of one member."""
+
     kind = Kind.RESTORE
 
     snapshot: Note | None = None
+    """The name of the one to return to."""
     from_member: Note | None = None
     """In place of a snapshot, once etcd has lost its quorum: the node whose data goes on."""
     with_version: bool = False

@@ -11,6 +11,8 @@ class UpkeepRequest(Request):
 
 
 class RotateCertificatesRequest(UpkeepRequest):
+    """Renews a cluster's certificates, and keeps its authorities."""
+
     kind = Kind.ROTATE_CERTIFICATES
 
     services: list[Note] = Field(default_factory=list, max_length=100)
@@ -22,6 +24,8 @@ class RotateCertificatesRequest(UpkeepRequest):
 
 
 class RotateEncryptionKeyRequest(UpkeepRequest):
+    """Replaces the key that encrypts Secrets in etcd, and rewrites them all."""
+
     kind = Kind.ROTATE_ENCRYPTION_KEY
 
     def title(self) -> str:
@@ -29,6 +33,8 @@ class RotateEncryptionKeyRequest(UpkeepRequest):
 
 
 class DefragmentRequest(UpkeepRequest):
+    """Gives back the space that etcd no longer uses, one member at a time."""
+
     kind = Kind.DEFRAGMENT
 
     def title(self) -> str:

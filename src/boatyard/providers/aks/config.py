@@ -104,62 +104,71 @@ class Entra(Section):
 
 class AksConfig(ClusterConfig):
     resource_group: values.GroupName
-    """Made if it is absent."""
+    """The group that holds the cluster, which is made if it is absent. Cannot change later."""
     location: values.Location | None = None
-    """The region, such as westeurope. Required."""
+    """The region, such as westeurope. Required. Cannot change later."""
     tier: Annotated[Tier | None, ESSENTIAL] = None
     """The control plane's pricing tier."""
     dns_prefix: values.DnsPrefix | None = None
-    """The start of the API server's host name. By default, from the cluster's name."""
+    """The start of the API server's host name. By default, from the cluster's name. Cannot change
+    later."""
     node_resource_group: values.NodeGroupName | None = None
-    """The group that AKS makes for machines, disks and load balancers, and deletes with them."""
+    """The group that AKS makes for machines, disks and load balancers, and deletes with them.
+    Cannot change later."""
     tags: values.Tags | None = None
     """All of the cluster's tags, besides Boatyard's own."""
     linux_admin_username: Annotated[values.UserName | None, ACCESS] = None
-    """The account on the nodes that sshPublicKey opens. By default, azureuser."""
+    """The account on the nodes that sshPublicKey opens. By default, azureuser. Cannot change
+    later."""
     ssh_public_key: Annotated[values.SshKey | None, ACCESS] = None
-    """One line of an authorized_keys file."""
+    """One line of an authorized_keys file. Cannot change later."""
 
     managed_identity: Annotated[bool | None, ACCESS] = None
-    """By default true. False hands the credential's own client id and secret to the cluster."""
+    """By default true. False puts the credential's own client id and secret on the nodes. Cannot
+    change later."""
     user_assigned_identity: Annotated[values.IdentityId | None, ACCESS] = None
-    """The resource id of the cluster's identity. By default, AKS makes one."""
+    """The resource id of the cluster's identity. By default, AKS makes one. Cannot change later."""
 
     network_plugin: Annotated[Plugin | None, Form(section="advanced", essential=True)] = None
-    """By default azure, in overlay mode."""
+    """By default azure, in overlay mode. Naming azure with no `networkPluginMode` gives pods the
+    subnet's addresses. Cannot change later."""
     network_plugin_mode: Annotated[PluginMode | None, ADVANCED] = None
-    """With overlay, pods take addresses from podCidr and not from the subnet."""
+    """With overlay, pods take addresses from podCidr and not from the subnet. Cannot change
+    later."""
     network_dataplane: Annotated[Dataplane | None, ADVANCED] = None
-    """What carries the pods' traffic."""
+    """What carries the pods' traffic. Cannot change later."""
     network_policy: Annotated[Policy | None, Form(section="advanced", essential=True)] = None
-    """What enforces NetworkPolicies."""
+    """What enforces NetworkPolicies. Cannot change later."""
     virtual_network: values.NetworkName | None = None
-    """The name of an existing network. By default, AKS makes one."""
+    """The name of an existing network, on which you make the cluster's identity a Network
+    Contributor. By default, AKS makes one. Cannot change later."""
     virtual_network_resource_group: values.GroupName | None = None
-    """By default, the cluster's."""
+    """Where `virtualNetwork` is. By default, the cluster's group. Cannot change later."""
     subnet: values.NetworkName | None = None
-    """The subnet of virtualNetwork for pools that name none."""
+    """The subnet of virtualNetwork for pools that name none. Cannot change later."""
     pod_cidr: Annotated[values.Cidr | None, ADVANCED] = None
-    """The pods' addresses, with kubenet or overlay."""
+    """The pods' IPv4 addresses, with kubenet or overlay. Cannot change later."""
     service_cidr: Annotated[values.Cidr | None, ADVANCED] = None
-    """The Services' addresses."""
+    """The Services' IPv4 addresses. Cannot change later."""
     dns_service_ip: Annotated[values.Ip | None, ADVANCED] = None
-    """By default, the tenth address of serviceCidr."""
+    """By default, the tenth address of serviceCidr. Cannot change later."""
     docker_bridge_cidr: Annotated[str | None, Form(hidden=True)] = None
     """Refused: AKS no longer has a Docker bridge."""
     outbound_type: Annotated[Outbound | None, ADVANCED] = None
-    """How traffic leaves the cluster."""
+    """How traffic leaves the cluster. Cannot change later."""
     load_balancer_sku: Annotated[BalancerSku | None, ADVANCED] = None
-    """By default, standard."""
+    """By default, standard. Only an imported cluster can have basic. Cannot change later."""
 
     private_cluster: Annotated[bool | None, Form(section="access", essential=True)] = None
-    """Give the API server only an address inside the network."""
+    """Give the API server only an address inside the network, which Boatyard must then reach.
+    Cannot change later."""
     private_dns_zone: Annotated[values.DnsZone | None, ACCESS] = None
-    """For a private cluster: system, none, or the resource id of a zone."""
+    """For a private cluster: system, none, or the resource id of a zone. Cannot change later."""
     authorized_ip_ranges: Annotated[
         list[values.Range] | None, Form(section="access", essential=True)
     ] = None
-    """Who may reach a public API server. An empty list admits everyone."""
+    """Who may reach a public API server. Include Boatyard's address. An empty list admits
+    everyone."""
     entra: Annotated[Entra | None, Form(section="access", essential=True, label="Entra ID")] = None
     """Sign in to Kubernetes through Entra ID. It cannot be turned off again."""
     disable_local_accounts: Annotated[bool | None, ACCESS] = None
@@ -189,25 +198,26 @@ class AksPoolConfig(PoolConfig):
     mode: Annotated[Mode | None, ESSENTIAL] = None
     """System pools run AKS's own pods. If no pool says System, the first that can be is."""
     vm_size: values.VmSize | None = None
-    """Such as Standard_D4s_v5."""
+    """Such as Standard_D4s_v5. By default, AKS chooses. Cannot change later."""
     os_type: OsType | None = None
-    """Windows needs a cluster that was made with a Windows profile."""
+    """Windows needs an imported cluster that has a Windows profile. Cannot change later."""
     os_sku: Annotated[str, Field(pattern=r"^[A-Za-z0-9]+$")] | None = None
-    """The node image, such as Ubuntu or AzureLinux."""
+    """The node image, such as Ubuntu or AzureLinux. A change reimages the nodes."""
     os_disk_size_gb: Annotated[int, Field(ge=30, le=2048)] | None = None
-    """By default, what suits the vmSize."""
+    """By default, what suits the vmSize. Cannot change later."""
     os_disk_type: DiskType | None = None
-    """By default Ephemeral, where the vmSize has room."""
+    """By default Ephemeral, where the vmSize has room. Cannot change later."""
     max_pods: Annotated[int, Field(ge=10, le=250)] | None = None
-    """For each node."""
+    """The most pods on each node. By default, AKS chooses. Cannot change later."""
     vnet_subnet_id: values.SubnetId | None = None
-    """The resource id of the pool's subnet. By default, the cluster's."""
+    """The resource id of the pool's subnet. By default, the cluster's. Cannot change later."""
     spot: bool | None = None
-    """Use spare capacity, which Azure may take back. AKS taints such nodes."""
+    """Use spare capacity, which Azure may take back. AKS adds its own label and NoSchedule taint,
+    so leave those out. Cannot change later."""
     spot_max_price: values.Price | None = None
-    """US dollars an hour, or -1 for up to the usual price."""
+    """US dollars an hour, or -1 for up to the usual price. Cannot change later."""
     spot_eviction_policy: Eviction | None = None
-    """What becomes of a machine that Azure takes back."""
+    """What becomes of a machine that Azure takes back. Cannot change later."""
     drain_timeout_minutes: Annotated[int, Field(ge=1, le=1440)] | None = None
     """How long AKS waits for a node to drain before it fails an upgrade. By default, 30."""
     node_soak_minutes: Annotated[int, Field(ge=0, le=30)] | None = None

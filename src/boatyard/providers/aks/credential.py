@@ -49,7 +49,7 @@ class AzureCredential(Credential):
     endpoint_fields = ("base_url", "auth_base_url", "ca_certificate")
 
     subscription_id: Guid
-    """The subscription that holds the clusters."""
+    """The subscription that holds the clusters. Its credentials share one rate limit."""
     tenant_id: Annotated[str, AfterValidator(_tenant)] | None = None
     """The Entra tenant of the service principal."""
     client_id: Guid | None = None

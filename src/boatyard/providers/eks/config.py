@@ -72,6 +72,11 @@ class Conflicts(Choice):
     PRESERVE = "PRESERVE"
 
 
+class BuiltInPool(Choice):
+    GENERAL_PURPOSE = "general-purpose"
+    SYSTEM = "system"
+
+
 class Grant(Section):
     """A role for pods: one that exists, or one that the cluster's stack makes from policies."""
 
@@ -91,7 +96,7 @@ class Grant(Section):
 
 class Iam(Section):
     service_role: RoleRef | None = None
-    """The control plane's role. By default, the cluster's stack makes one."""
+    """The control plane's role. By default, the cluster's stack makes one. Cannot change later."""
     permissions_boundary: PolicyArn | None = None
     """For every role that the stacks make."""
     with_oidc: bool = True
@@ -115,7 +120,8 @@ class Access(Section):
     authentication_mode: AuthenticationMode | None = None
     """By default, API_AND_CONFIG_MAP."""
     creator_is_admin: bool | None = None
-    """Make the credential an administrator of a new cluster. By default, true."""
+    """Make the credential an administrator of a new cluster. By default, true. Cannot change
+    later."""
     entries: dict[PrincipalArn, Annotated[AccessEntry, Bare]] = Field(default_factory=dict)
     """Users and roles, by ARN. Those of nodes, of AWS and of the credential need no listing."""
 
@@ -165,25 +171,34 @@ class Upgrades(Section):
     """Let EKS delete the pods that a disruption budget holds on a managed node for 15 minutes."""
 
 
+class AutoMode(Section):
+    enabled: bool | None = None
+    """False ends its nodes and deletes its load balancers."""
+    node_pools: list[BuiltInPool] | None = None
+    """By default, both. With an empty list, you bring NodePools of your own."""
+    node_role: RoleRef | None = None
+    """For the built-in pools. By default, the cluster's stack makes one. Cannot change later."""
+
+
 def _usual_addons() -> dict[str, Addon]:
     return dict.fromkeys(USUAL_ADDONS, Addon())
 
 
 class EksConfig(ClusterConfig):
     region: Region
-    """Such as eu-west-1."""
+    """Such as eu-west-1. Cannot change later."""
     tags: Tags = Field(default_factory=dict)
     """For the cluster, and for what is made for it."""
     vpc: Vpc = Vpc()
     """A new network, or one that exists."""
     ip_family: IpFamily | None = None
-    """Of pods and services. By default, ipv4."""
+    """Of pods and services. By default, ipv4. Cannot change later."""
     service_cidr: Ipv4Range | None = None
-    """By default, EKS picks 10.100.0.0/16 or 172.20.0.0/16."""
+    """By default, EKS picks 10.100.0.0/16 or 172.20.0.0/16. Cannot change later."""
     custom_networking: Annotated[
         CustomNetworking, Form(section="advanced", label="CNI custom networking")
     ] = CustomNetworking()
-    """Subnets for pods, apart from those of the nodes."""
+    """Subnets for pods, apart from those of the nodes. Cannot change later."""
     endpoint: Annotated[Endpoint, Form(section="access", essential=True)] = Endpoint()
     """Who can reach the Kubernetes API."""
     iam: Annotated[Iam, ACCESS] = Iam()
@@ -208,6 +223,8 @@ class EksConfig(ClusterConfig):
         default_factory=dict
     )
     """By name."""
+    auto_mode: Annotated[AutoMode, Form(section="advanced", label="EKS Auto Mode")] = AutoMode()
+    """EKS launches nodes as pods need them, and runs networking, balancers and volumes."""
     upgrades: Annotated[Upgrades, Form(section="advanced", label="EKS upgrades")] = Upgrades()
     """What may hold an upgrade back."""
 
@@ -220,6 +237,11 @@ class EksConfig(ClusterConfig):
             for name, addon in (_usual_addons() | addons).items()
             if addon.enabled or name in USUAL_ADDONS
         }
+
+    @field_validator("auto_mode")
+    @classmethod
+    def _bare_when_off(cls, wish: AutoMode) -> AutoMode:
+        return AutoMode(enabled=False) if wish.enabled is False else wish
 
     @property
     def ipv6(self) -> bool:

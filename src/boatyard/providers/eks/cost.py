@@ -42,6 +42,8 @@ async def estimate(site: EksSite) -> Cost:
         lines.append(CostLine(item=item, monthly=await prices.nat_gateways(count)))
     if config.fargate_profiles:
         lines.append(CostLine(item="Fargate pods", monthly=None))
+    if config.auto_mode.enabled:
+        lines.append(CostLine(item="Auto Mode's nodes, and its fee for each", monthly=None))
     return Cost(currency=prices.currency, lines=lines)
 
 

@@ -23,8 +23,12 @@ from boatyard.providers.eks.reading.seen import (
 async def of_cluster(site: EksSite) -> list[Holding]:
     aws, member = aws_of(site), member_tag(site.name)
     claimed = {"tag-key": member}
-    volumes = await aws.pages("ec2", "describe_volumes", "Volumes", Filters=filters(claimed))
-    left = [Holding(kind="EBS volume", id=volume["VolumeId"]) for volume in volumes]
+    markings = [claimed, *({f"tag:{key}": site.name} for key in CONTROLLER_TAGS)]
+    left = [
+        Holding(kind="EBS volume", id=volume["VolumeId"])
+        for named in markings
+        for volume in await aws.pages("ec2", "describe_volumes", "Volumes", Filters=filters(named))
+    ]
     scaling = await scaling_groups(aws, site.name)
     left += [Holding(kind="Auto Scaling group", id=name) for name in scaling]
     left += [
@@ -37,7 +41,7 @@ async def of_cluster(site: EksSite) -> list[Holding]:
         for each in await balancers.find(aws)
         if member in each.tags or each.made_for(site.name)
     ]
-    for named in (claimed, *({f"tag:{key}": site.name} for key in CONTROLLER_TAGS)):
+    for named in markings:
         left += map(_security_group, await security_groups_where(aws, named))
     if logs := await log_group(aws, site.name):
         left.append(Holding(kind="log group", id=logs["logGroupName"]))

@@ -10,6 +10,7 @@ from boatyard.providers.eks.values import (
     Ipv4Range,
     Range,
     SubnetId,
+    SubnetRef,
     Text,
     VpcId,
     Zone,
@@ -61,21 +62,23 @@ class Vpc(Section):
     """With `subnets` or `controlPlaneSubnets`, a VPC that exists. Otherwise a new one."""
 
     id: VpcId | None = None
-    """The VPC that the subnets must be in."""
-    subnets: list[SubnetId] | None = None
-    """Where nodes go. By default, `controlPlaneSubnets`."""
+    """The VPC that the subnets must be in. Cannot change later."""
+    subnets: list[SubnetRef] | None = None
+    """Where nodes go, each by its id, range or zone. By default, `controlPlaneSubnets`."""
     control_plane_subnets: list[SubnetId] | None = None
     """Where the control plane's interfaces go. By default, `subnets`."""
     security_groups: Annotated[list[GroupId], Field(max_length=5)] | None = None
     """For the control plane's interfaces, besides the group that EKS makes."""
     cidr: Ipv4Range | None = None
-    """The range of a new VPC. By default, 192.168.0.0/16."""
+    """The range of a new VPC. By default, 192.168.0.0/16. Cannot change later."""
     zones: list[Zone] | None = None
-    """The zones of a new VPC. By default three, among them those that pools name."""
+    """The zones of a new VPC. By default three, among them those that pools name. Cannot change
+    later."""
     ranges: dict[Zone, ZoneRanges] | None = None
-    """The subnets of a new VPC, by zone. By default, `cidr` is divided evenly."""
+    """The subnets of a new VPC, by zone. By default, `cidr` is divided evenly. Cannot change
+    later."""
     separate_control_plane: bool | None = None
-    """Give the control plane of a new VPC small subnets of its own."""
+    """Give the control plane of a new VPC small subnets of its own. Cannot change later."""
     nat: Nat | None = None
     """The NAT gateways of a new VPC: one, which is the default, one for each zone, or none."""
 

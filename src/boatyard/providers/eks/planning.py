@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Iterator, Sequence
 
 from boatyard.plugin import Change, LiveCluster, LivePool, Roller, Verb, differing
+from boatyard.providers.eks import auto_mode
 from boatyard.providers.eks.catalogue import BEFORE_NODES
 from boatyard.providers.eks.changing.addons import is_due
 from boatyard.providers.eks.common import EksSite
@@ -66,6 +67,8 @@ async def changes(site: EksSite, live: LiveCluster, standard: Sequence[Change]) 
     if departing_roles(site, seen):
         found.append(_prepare(OLD_ROLES, "Delete the roles that are no longer used"))
     found += [change for change in edits if change not in labels]
+    # After the pools that take over from it, and before those that it takes over from go.
+    found += _auto_mode(site.config, live.config, seen)
     found += [change for change in standard if change.verb is Verb.REMOVE_POOL]
     return [*found, *_orphans(site, live)]
 
@@ -80,10 +83,11 @@ def _configure(field: str, summary: str) -> Change:
 
 def _creation(site: EksSite, seen: Seen, record: ClusterRecord) -> Iterator[Change]:
     config = site.config
+    automatic = bool(config.auto_mode.enabled)
     if stack_is_due(seen, record):
         made = "the network and roles" if record.network else "the roles"
         yield _prepare(NETWORK, f"Create the cluster's stack, with {made}")
-    yield Change(verb=Verb.CREATE, summary="Create the cluster")
+    yield Change(verb=Verb.CREATE, summary="Create the cluster" + ", in Auto Mode" * automatic)
     if config.iam.with_oidc:
         yield _oidc(True)
         yield _prepare(ROLES, "Update the cluster's stack")
@@ -107,6 +111,21 @@ def _settings(wanted: EksConfig, live: EksConfig) -> Iterator[Change]:
             yield _configure(field, f"Change {what}")
     if wanted.iam.with_oidc != live.iam.with_oidc:
         yield _oidc(wanted.iam.with_oidc)
+
+
+def _auto_mode(wanted: EksConfig, live: EksConfig, seen: Seen) -> Iterator[Change]:
+    wish = wanted.auto_mode
+    if not differing(wish, live.auto_mode):
+        return
+    if not auto_mode.is_on(seen):
+        summary = "Turn Auto Mode on"
+    elif wish.enabled is False:
+        summary = "Turn Auto Mode off, which ends its nodes and load balancers"
+    else:
+        summary = "Change the built-in pools of Auto Mode"
+    kept = auto_mode.pools_wanted(wish, seen)
+    ends_nodes = wish.enabled is False or not set(auto_mode.pools_now(seen)) <= set(kept)
+    yield Change(verb=Verb.CONFIGURE, field=auto_mode.FIELD, summary=summary, disrupts=ends_nodes)
 
 
 def _installation(name: str) -> Change:

@@ -15,7 +15,7 @@ from boatyard.providers.eks.values import (
     PolicyArn,
     Range,
     RoleRef,
-    SubnetId,
+    SubnetRef,
     Tags,
     TargetGroupArn,
     TemplateId,
@@ -49,9 +49,9 @@ class SpotStrategy(Choice):
 
 class LaunchTemplate(Section):
     id: TemplateId | None = None
-    """Give this or `name`."""
+    """Give this or `name`. Cannot change later in a managed pool."""
     name: str | None = None
-    """Give this or `id`."""
+    """Give this or `id`. Cannot change later in a managed pool."""
     version: Annotated[int, Field(ge=1)] | None = None
     """By default, the template's default version when the pool is made."""
 
@@ -77,17 +77,20 @@ class Distribution(Section):
 
 class EksPoolConfig(PoolConfig):
     self_managed: bool = False
-    """An Auto Scaling group that Boatyard rolls, in place of a managed node group."""
+    """An Auto Scaling group that Boatyard rolls, in place of a managed node group. Cannot change
+    later."""
     instance_types: Annotated[
         Annotated[list[InstanceType], Field(min_length=1, max_length=20)] | None, ESSENTIAL
     ] = None
-    """By default, m5.large. Several make spot capacity easier to get."""
+    """By default, m5.large. Several make spot capacity easier to get. Cannot change later in a
+    managed pool."""
     spot: Annotated[bool, ESSENTIAL] = False
-    """Use spot instances."""
+    """Use spot instances. Cannot change later in a managed pool."""
     instances_distribution: Distribution = Distribution()
     """For a self-managed spot pool."""
     ami_type: AmiType | None = None
-    """By default, the Amazon Linux 2023 image that suits the instances: x86, Arm or GPU."""
+    """By default, the Amazon Linux 2023 image that suits the instances: x86, Arm or GPU. Cannot
+    change later in a managed pool."""
     ami: ImageId | None = None
     """An image of your own. It must run nodeadm, unless `overrideBootstrapCommand` is set."""
     launch_template: LaunchTemplate | None = None
@@ -104,10 +107,12 @@ class EksPoolConfig(PoolConfig):
     """By default, true."""
     volume_kms_key: KeyArn | None = None
     """By default, the account's key for EBS."""
-    subnets: Annotated[list[SubnetId], Field(min_length=1)] | None = None
-    """By default, the cluster's subnets for nodes in the pool's `zones`."""
+    subnets: Annotated[list[SubnetRef], Field(min_length=1)] | None = None
+    """By id, range or zone. By default, the cluster's subnets for nodes in the pool's `zones`.
+    Cannot change later."""
     private_networking: bool | None = None
-    """Keep to private subnets. By default, true where there are any with a way out."""
+    """Keep to private subnets. By default, true where there are any with a way out. Cannot change
+    later."""
     security_groups: list[GroupId] = Field(default_factory=list)
     """Besides the cluster's own."""
     ssh_key: Annotated[Plain, Field(min_length=1, max_length=255)] | None = None
@@ -115,7 +120,7 @@ class EksPoolConfig(PoolConfig):
     ssh_sources: list[Range] = Field(default_factory=list)
     """The ranges that may reach port 22."""
     node_role: RoleRef | None = None
-    """By default, the pool's stack makes one."""
+    """By default, the pool's stack makes one. Cannot change later."""
     attach_policy_arns: list[PolicyArn] = Field(default_factory=list)
     """More policies for the role that the stack makes."""
     disable_imds_v1: bool | None = None

@@ -11,6 +11,7 @@ from datetime import UTC, date
 from boatyard.plugin import (
     Account,
     AddOn,
+    BootstrapNode,
     Change,
     Cost,
     Finding,
@@ -27,7 +28,7 @@ from boatyard.plugin import (
     Survey,
     Version,
 )
-from boatyard.providers.eks import cost, importing, leftovers, planning, teardown
+from boatyard.providers.eks import bootstrap_node, cost, importing, leftovers, planning, teardown
 from boatyard.providers.eks.aws.credential import AwsCredential
 from boatyard.providers.eks.aws.token import kube_token
 from boatyard.providers.eks.changing import starting, waiting
@@ -145,6 +146,20 @@ class EksProvider(HostedProvider[EksConfig, EksPoolConfig, AwsCredential]):
 
     def access_remedy(self, site: EksSite, live: LiveCluster) -> str:
         return importing.access_remedy(live.raw)
+
+    def needs_bootstrap_node(self, design: EksDesign) -> bool:
+        return design.config.endpoint.public_access is False
+
+    async def start_bootstrap_node(
+        self, site: EksSite, live: LiveCluster, node: BootstrapNode
+    ) -> None:
+        await bootstrap_node.start(site, live, node)
+
+    async def has_bootstrap_node(self, site: EksSite, key: str) -> bool:
+        return await bootstrap_node.stands(site, key)
+
+    async def end_bootstrap_node(self, site: EksSite, key: str) -> str | None:
+        return await bootstrap_node.end(site, key)
 
     def who_rolls(self, node: Node) -> str | None:
         return ROLLERS.get(node.labels.get("eks.amazonaws.com/compute-type", ""))

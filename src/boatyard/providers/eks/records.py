@@ -44,6 +44,9 @@ class ClusterRecord(Record):
     pod_zones: list[str] = Field(default_factory=list)
     makes_service_role: bool = False
     makes_fargate_role: bool = False
+    allows_auto_mode: bool = False
+    """The service role has its policies."""
+    makes_auto_node_role: bool = False
     kms_key: str | None = None
     oidc_provider: str | None = None
     roles: dict[str, PodRole] = Field(default_factory=dict)

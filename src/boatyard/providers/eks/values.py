@@ -13,6 +13,7 @@ from boatyard.plugin import LONG, Form, Invalid
 
 ARN = r"arn:aws[a-z-]*:"
 IAM_NAME = r"[\w+=,.@-]"
+ZONE = r"[a-z]{2,4}(-[a-z]+)+-\d[a-z0-9-]+"
 LONGEST_TEXT = 16_384
 RESERVED_TAGS = ("aws:", "boatyard-")
 
@@ -46,6 +47,19 @@ def _ipv4(text: str) -> str:
     if ":" in text:
         raise Invalid(f"{text} is an IPv6 range, which AWS assigns itself", "give an IPv4 range")
     return text
+
+
+def _subnet(text: str) -> str:
+    if re.fullmatch(r"[\d.]+/\d+", text, re.ASCII):
+        return _range(text)
+    if not re.fullmatch(rf"subnet-[0-9a-f]{{8,17}}|{ZONE}", text, re.ASCII):
+        advice = "write one like subnet-0123456789abcdef0, or give its range or its zone"
+        raise Invalid(f"{text[:80]!r} is not the id of a subnet", advice)
+    return text
+
+
+def is_subnet_id(name: str) -> bool:
+    return name.startswith("subnet-")
 
 
 def _literal(text: str) -> str:
@@ -114,11 +128,11 @@ Ipv4Range = Annotated[Range, AfterValidator(_ipv4)]
 Region = Annotated[
     str, like(r"[a-z]{2,4}(-[a-z]+)+-\d", "a region", "eu-west-1"), Form(choices="regions")
 ]
-Zone = Annotated[
-    str, like(r"[a-z]{2,4}(-[a-z]+)+-\d[a-z0-9-]+", "a zone", "eu-west-1a"), Form(choices="zones")
-]
+Zone = Annotated[str, like(ZONE, "a zone", "eu-west-1a"), Form(choices="zones")]
 VpcId = Annotated[str, _id("vpc", "a VPC"), Form(choices="vpcs")]
 SubnetId = Annotated[str, _id("subnet", "a subnet"), Form(choices="subnets")]
+SubnetRef = Annotated[str, AfterValidator(_subnet), Form(choices="subnets")]
+"""One subnet of the cluster's VPC: its id, its range, or a zone in which it is the only one."""
 GroupId = Annotated[str, _id("sg", "a security group")]
 ImageId = Annotated[str, _id("ami", "an image")]
 TemplateId = Annotated[str, _id("lt", "a launch template")]

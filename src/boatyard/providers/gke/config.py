@@ -185,33 +185,37 @@ class AuthorizedNetworks(Section):
 
 class GkeConfig(ClusterConfig):
     project: Project
-    """The id of the Google Cloud project."""
+    """The id of the Google Cloud project. Cannot change later."""
     location: Location
-    """A region, for a control plane in three zones, or one zone."""
+    """A region, for a control plane in three zones, or one zone. Cannot change later."""
     description: Text | None = None
-    """Shown in Google's console."""
+    """Shown in Google's console. Cannot change later."""
     labels: Annotated[ResourceLabels | None, Form(label="Google Cloud labels")] = None
     """Google Cloud labels, which its machines and disks inherit."""
     zones: Annotated[list[str] | None, Form(choices="zones")] = None
-    """For pools that name none. By default, the cluster's zone, or three of its region."""
+    """For pools that name none. By default, the cluster's zone, or three of its region. A change
+    moves every pool, so it is refused if one names others."""
     release_channel: Annotated[Channel | None, ESSENTIAL] = None
     """How soon GKE offers versions, and upgrades to them by itself."""
     autopilot: Annotated[bool | None, ESSENTIAL] = None
-    """GKE supplies the nodes, and the spec has no pools."""
+    """GKE supplies the nodes. It needs a region, and a spec with no pools. Cannot change later."""
     alpha: bool | None = None
-    """Turn on Kubernetes' alpha APIs. GKE never upgrades the cluster, and deletes it in 30 days."""
+    """Turn on Kubernetes' alpha APIs. GKE never upgrades the cluster, and deletes it in 30 days.
+    Cannot change later."""
     logging: bool | None = None
     """Send logs to Cloud Logging."""
     monitoring: bool | None = None
     """Send metrics to Cloud Monitoring."""
     maintenance_window: TimeOfDay | None = None
-    """When GKE's daily window opens, in UTC, or `none`."""
+    """When GKE's daily window opens, in UTC, such as "03:00"; or `none`. Exclusions are kept."""
     rollback_window: Annotated[Duration, AfterValidator(_soak)] | None = None
-    """How long the control plane can go back after a minor upgrade, until a pool follows it."""
+    """From 6h to 7d: how long the control plane can go back after a minor upgrade, until a pool
+    follows it."""
     boot_disk_kms_key: KmsKey | None = None
-    """Encrypts the boot disks of Autopilot's nodes, and of new pools that name no key."""
+    """A Cloud KMS key for the boot disks of new pools that name none, or of Autopilot's nodes, for
+    which it is fixed."""
     secrets_kms_key: Annotated[KmsKey | None, ACCESS] = None
-    """Encrypts Secrets in etcd, or `none`."""
+    """The path of a Cloud KMS key that encrypts Secrets in etcd, or `none`."""
     workload_identity: Annotated[bool | None, Form(section="access", essential=True)] = None
     """Let Kubernetes service accounts act as IAM principals."""
     addons: Annotated[Addons, Form(section="advanced", label="Managed add-ons")] = Addons()
@@ -219,11 +223,11 @@ class GkeConfig(ClusterConfig):
     network_policy: Annotated[bool | None, ADVANCED] = None
     """Enforce NetworkPolicies with Calico. Changing it replaces every node."""
     network: Annotated[Network, ADVANCED] = Network()
-    """Where its addresses come from."""
+    """Where its addresses come from. Cannot change later."""
     private_nodes: Annotated[bool | None, Form(section="access", essential=True)] = None
-    """Give nodes no public address."""
+    """Give nodes no public address. Cannot change later."""
     private_endpoint: Annotated[bool | None, Form(section="access", essential=True)] = None
-    """Give the Kubernetes API no public address."""
+    """Give the Kubernetes API no public address. A new cluster needs `privateNodes` for that."""
     authorized_networks: Annotated[
         AuthorizedNetworks | None, Form(section="access", essential=True)
     ] = None
@@ -250,24 +254,26 @@ class GkePoolConfig(PoolConfig):
     ] = None
     """Such as pd-balanced, pd-ssd or pd-standard."""
     local_ssd_count: Annotated[int, Field(ge=0, le=32)] | None = None
-    """Local SSDs on each node."""
+    """Local SSDs on each node. Cannot change later."""
     boot_disk_kms_key: KmsKey | None = None
-    """Encrypts the boot disks. By default, the cluster's key."""
+    """Encrypts the boot disks. By default, the cluster's key. Cannot change later."""
     spot: Annotated[bool | None, ESSENTIAL] = None
-    """Use Spot VMs, which Google may take back at any time."""
+    """Use Spot VMs, which Google may take back at any time. Cannot change later."""
     preemptible: bool | None = None
-    """Use the older kind of Spot VM, which lasts a day at most."""
+    """Use the older kind of Spot VM, which lasts a day at most. Cannot change later."""
     network_tags: list[ComputeName] | None = None
     """For firewall rules to aim at."""
     oauth_scopes: Annotated[list[Scope], Field(min_length=1)] | None = None
-    """By default, those that gcloud gives, or cloud-platform with a `serviceAccount`."""
+    """By default, those that gcloud gives, or cloud-platform with a `serviceAccount`. Cannot change
+    later."""
     service_account: (
         Annotated[str, _like(r"default|\S+@\S+", "an account", "NAME@P.iam.gserviceaccount.com")]
         | None
     ) = None
-    """What the nodes run as. By default, Compute Engine's own account."""
+    """What the nodes run as. By default, Compute Engine's own account. Cannot change later."""
     max_pods: Annotated[int, Field(ge=8, le=512)] | None = None
-    """On each node, which reserves twice as many addresses. By default, 110."""
+    """On each node, which reserves twice as many addresses. By default, 110. Cannot change
+    later."""
     auto_repair: bool | None = None
     """Let GKE replace unhealthy nodes."""
     auto_upgrade: bool | None = None

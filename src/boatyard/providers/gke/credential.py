@@ -20,7 +20,7 @@ class GcpCredential(Credential):
     endpoint_fields = ("container_endpoint", "compute_endpoint", "ca_certificate")
 
     service_account_key: SecretStr | None = None
-    """The JSON of its key file."""
+    """The JSON of a service account's key file. Other kinds of file are refused."""
     use_worker_identity: Annotated[bool, ITS_IDENTITY] = False
     """Instead of a key, the worker's Application Default Credentials."""
     container_endpoint: str = "https://container.googleapis.com"

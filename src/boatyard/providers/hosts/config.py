@@ -25,7 +25,8 @@ class Endpoint(Section):
     port: values.Port = API_PORT
     """Of `address`."""
     virtual_ip: Annotated[values.Ip | None, ESSENTIAL] = None
-    """A free address on the control-plane hosts' network, which keepalived moves between them."""
+    """A free address on the control-plane hosts' network, which keepalived moves between them.
+    Cannot change later."""
     interface: values.Interface | None = None
     """For the virtual IP. By default, the one on its network."""
     router_id: Annotated[int, Field(ge=1, le=255)] | None = None
@@ -58,19 +59,25 @@ class ApiAccess(Choice):
 
 class Network(Section):
     pod_cidr: values.Ranges = "10.244.0.0/16"
+    """The pods' addresses. For dual stack, two ranges with a comma. Cannot change later."""
     service_cidr: values.Ranges = "10.96.0.0/12"
+    """The Services' addresses. For dual stack, two ranges with a comma. Cannot change later."""
     dns_domain: values.Domain = "cluster.local"
+    """What the names of Services end in. Cannot change later."""
     node_cidr: values.Ranges | None = None
-    """Picks each node's address, where hosts have several. By default, the one we reach it on."""
+    """Picks each node's address, where hosts have several. By default, the one that Boatyard
+    reaches it on. Cannot change later."""
 
 
 class Proxy(Section):
-    """For containerd, and for the pre- and post-install commands."""
+    """For image pulls, packages, and the pre- and post-install commands."""
 
     http: Url | None = None
+    """The proxy's URL for plain HTTP, with no password in it."""
     https: Url | None = None
+    """The proxy's URL for HTTPS, with no password in it."""
     no_proxy: list[values.Bypass] = Field(default_factory=list)
-    """Besides the cluster's own addresses."""
+    """What is reached directly, besides the cluster's own addresses."""
 
 
 def place(host: str, port: int) -> str:

@@ -52,7 +52,8 @@ async def serving(
             if_it_answers(f"{site.cluster.uid}/old-api", through(box, host, port), patient=True)
             for box in workers[:WITNESSES]
         )
-        return any(await together([is_served_under(authority, host, port), *asked]))
+        route = site.environment.route(site.cluster.document)
+        return any(await together([is_served_under(authority, host, port, route), *asked]))
 
     found = await together(answers(*each) for each in sorted(places))
     return [place(*each) for each, does in zip(sorted(places), found, strict=True) if does]

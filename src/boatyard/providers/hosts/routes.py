@@ -34,7 +34,7 @@ async def _try(way: Way, stack: AsyncExitStack) -> api.KubernetesApi:
 
 
 def ways_to(
-    cluster: ClusterRecord,
+    site: Notes,
     boxes: Sequence[Reached],
     kubeconfig: Kubeconfig,
     access: ApiAccess,
@@ -43,17 +43,18 @@ def ways_to(
 ) -> dict[str, Way]:
     """With an `endpoint`, which is the kubeconfig's, that goes first."""
     if not boxes:
-        raise BoatyardError(f"Cluster {cluster.name} has no control plane.")
+        raise BoatyardError(f"Cluster {site.cluster.name} has no control plane.")
+    connect = functools.partial(api.connect, route=site.environment.route(site.cluster.document))
     # One that is leaving stops serving at any moment.
     boxes = [box for box in boxes if box.machine.membership is not Membership.LEAVING] or boxes
     ways: dict[str, Way] = {}
     if endpoint and access is not ApiAccess.SSH:
         name = f"The Kubernetes API at {endpoint}"
-        ways[name] = functools.partial(api.connect, kubeconfig)
+        ways[name] = functools.partial(connect, kubeconfig)
     for box in boxes:
         name = f"The Kubernetes API on {box.name}"
         if access is ApiAccess.DIRECT:
-            ways[name] = functools.partial(api.connect, _at(kubeconfig, box.host.address))
+            ways[name] = functools.partial(connect, _at(kubeconfig, box.host.address))
         else:
             local = _at(kubeconfig, loopback)
             ways[name] = functools.partial(tunnel.connect_through, box.host, local)

@@ -10,6 +10,8 @@ from boatyard.spec import Role
 
 KEYS = "pki"
 FOUNDED = "founded"
+ADOPTED = "adopted"
+FENCED = "fenced"
 
 
 @dataclass(frozen=True)

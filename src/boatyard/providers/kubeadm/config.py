@@ -19,10 +19,12 @@ class Cni(Section):
     """Where to download it instead."""
     sha256: values.Checksum | None = None
     """Of the file at `url`."""
+    installed: bool = False
+    """The cluster was adopted with its CNI, which Boatyard leaves alone."""
 
     @model_validator(mode="after")
     def _one(self) -> Self:
-        if bool(self.manifest) == bool(self.url):
+        if bool(self.manifest) + bool(self.url) + self.installed != 1:
             raise Invalid("a CNI comes from a manifest or a url", "give exactly one")
         if bool(self.url) != bool(self.sha256):
             raise Invalid("url and sha256 go together", "give the file's SHA-256 with its url")
@@ -38,17 +40,23 @@ class Images(Section):
 
 class Volume(Section):
     name: Name
+    """Of the volume in the component's pod."""
     host_path: AbsolutePath
+    """A file or a folder on each control-plane host."""
     mount_path: AbsolutePath
+    """Where the component sees it."""
     read_only: bool = True
+    """False lets the component write there, as for an audit log."""
 
 
 class Etcd(Section):
     extra_args: values.Arguments = Field(default_factory=dict)
+    """Flags, by name without dashes. Those that Boatyard relies on are refused."""
 
 
 class Component(Etcd):
     extra_volumes: list[Volume] = Field(default_factory=list)
+    """Paths of the host to mount in its pod, for the files that its flags name."""
 
 
 class ApiServer(Component):
@@ -60,6 +68,7 @@ class Kubelet(Section):
     config: Annotated[dict[str, Any], AfterValidator(values.typed)] = Field(default_factory=dict)
     """Fields of a KubeletConfiguration."""
     extra_args: values.Arguments = Field(default_factory=dict)
+    """Flags, by name without dashes. Those that Boatyard relies on are refused."""
 
 
 class Containerd(Section):
@@ -83,22 +92,29 @@ class PatchType(Choice):
 
 class Patch(Section):
     target: PatchTarget
+    """The static pod, or the kubelet's configuration, that it is applied to."""
     type: PatchType = PatchType.STRATEGIC
+    """A strategic merge patch, a JSON merge patch, or a JSON patch."""
     patch: values.PatchText
     """As YAML or JSON text."""
 
 
 class Addons(Section):
     core_dns: bool = True
+    """Have kubeadm install CoreDNS. Turning it off deletes it."""
     kube_proxy: bool = True
+    """Have kubeadm install kube-proxy. Turning it off deletes it."""
 
 
 class PoolConfig(Section):
     """A pool's settings are merged over the cluster's, and its lists come after them."""
 
     kubelet: Annotated[Kubelet, ADVANCED] = Kubelet()
+    """Its configuration and flags. A change rolls the pools that it reaches."""
     containerd: Annotated[Containerd, ADVANCED] = Containerd()
+    """Its configuration. A change rolls the pools that it reaches."""
     patches: Annotated[list[Patch], ADVANCED] = Field(default_factory=list)
+    """For kubeadm to apply to what it writes on each node."""
     pre_install: Annotated[list[values.Script], ADVANCED] = Field(default_factory=list)
     """Shell commands, run as root before anything is installed."""
     post_install: Annotated[list[values.Script], ADVANCED] = Field(default_factory=list)
@@ -111,25 +127,33 @@ class Config(PoolConfig):
     endpoint: Annotated[Endpoint, Form(section="access", essential=True)] = (
         Endpoint.model_construct()
     )
-    """On virtual machines, by default the address of the first control-plane node."""
+    """Where nodes and clients reach the API. Required on SSH hosts; on virtual machines, by default
+    the first control-plane node. Cannot change later."""
     api_access: Annotated[ApiAccess, ACCESS] = ApiAccess.AUTO
     """How Boatyard reaches the API: at the endpoint, through a host, or whichever answers."""
     source: Source = Source()
+    """Where the release files come from. By default, upstream."""
     cni: Annotated[Cni | None, Form(section="advanced", essential=True)] = None
-    """Without it, the CNI must be among the add-ons."""
+    """The manifest of the pods' network. Without it, the CNI must be among the add-ons."""
     network: Network = Network()
     """The address ranges of pods and services."""
     images: Images = Images()
     """Where the control plane's images come from."""
     api_server: Annotated[ApiServer, ACCESS] = ApiServer()
+    """Its flags, its volumes and the names in its certificate."""
     controller_manager: Annotated[Component, ADVANCED] = Component()
+    """Its flags and volumes. A change rolls the control plane."""
     scheduler: Annotated[Component, ADVANCED] = Component()
+    """Its flags and volumes. A change rolls the control plane."""
     etcd: Annotated[Etcd, ADVANCED] = Etcd()
+    """Its flags. A change rolls the control plane."""
     proxy: Annotated[Proxy, ADVANCED] = Proxy()
+    """How nodes reach the outside. A change rolls all nodes."""
     registry_mirrors: Annotated[dict[values.Registry, list[Url]], ADVANCED] = Field(
         default_factory=dict
     )
     """By registry, the mirrors to try before it."""
     encryption_at_rest: Annotated[bool, ACCESS] = False
-    """Encrypt Secrets in etcd."""
+    """Encrypt Secrets in etcd, with secretbox. Cannot change later."""
     addons: Annotated[Addons, Form(section="advanced", label="Managed add-ons")] = Addons()
+    """The two that kubeadm brings itself."""

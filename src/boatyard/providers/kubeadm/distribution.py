@@ -1,8 +1,8 @@
 """The `kubeadm` provider. What reaches a host is imported when first used, so that checking a spec
 stays quick."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager
+import contextlib
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -35,6 +35,7 @@ from boatyard.spec import Cluster, Pool, Problem
 from boatyard.spec.values import Version
 
 if TYPE_CHECKING:
+    from boatyard.providers.hosts.adoption.tenure import Tenure
     from boatyard.providers.kubeadm.site import Site
 
 
@@ -81,6 +82,9 @@ class KubeadmDistribution(Distribution):
             return []
 
     async def check(self, cluster: ClusterRecord) -> list[Finding]:
+        return await self._tenure(cluster).findings() + await self._wants(cluster)
+
+    async def _wants(self, cluster: ClusterRecord) -> list[Finding]:
         """Only a warning, since a drain or a restore needs no release file."""
         try:
             await catalogue.offered(self._site(cluster).config.source)
@@ -89,6 +93,12 @@ class KubeadmDistribution(Distribution):
             kind = Severity.WARNING
             return [Finding(id="no-source", severity=kind, evidence=str(error), remedy=remedy)]
         return []
+
+    async def require_owned(self, cluster: ClusterRecord) -> None:
+        await self._tenure(cluster).require()
+
+    async def disown(self, cluster: ClusterRecord) -> bool:
+        return await self._tenure(cluster).give_up()
 
     async def has_begun(self, cluster: ClusterRecord) -> bool:
         return await self._site(cluster).has_begun()
@@ -128,10 +138,11 @@ class KubeadmDistribution(Distribution):
 
         return await unattended.bootstrap(self._site(cluster), pool, version, name)
 
-    def connect(self, cluster: ClusterRecord) -> AbstractAsyncContextManager[ClusterApi]:
-        from boatyard.providers.kubeadm import routes
-
-        return routes.connect(self._site(cluster))
+    @contextlib.asynccontextmanager
+    async def connect(self, cluster: ClusterRecord) -> AsyncIterator[ClusterApi]:
+        await self.require_owned(cluster)
+        async with self._tenure(cluster).connect() as api:
+            yield api
 
     async def stage(self, cluster: ClusterRecord, version: str, watcher: Watcher) -> None:
         """With a choice of architectures to download, each waits for a host that has it."""
@@ -285,3 +296,10 @@ class KubeadmDistribution(Distribution):
         from boatyard.providers.kubeadm.site import Site
 
         return Site(self.environment, cluster)
+
+    def _tenure(self, cluster: ClusterRecord) -> "Tenure":
+        from boatyard.providers.hosts.adoption.tenure import Tenure
+        from boatyard.providers.kubeadm import routes
+
+        site = self._site(cluster)
+        return Tenure(site, lambda: routes.connect(site))

@@ -109,6 +109,7 @@ class Recipe:
 
     def write_files(self, script: Script) -> None:
         settings = self.box.settings
+        script.call("supplant")
         script.call("forget_under", f"{MIRRORS}/").call("rm", "-rf", f"{STATE}/patches")
         outside = services.host_files(settings, self.version, self.box.name, self.where)
         for path, text in outside.items():
@@ -141,7 +142,7 @@ class Recipe:
 
     async def finish(self, script: Script) -> None:
         settings = self.box.settings
-        if settings.control and settings.config.cni:
+        if settings.control and settings.config.cni and not settings.config.cni.installed:
             manifest = await cni_manifest(settings.config.cni)
             script.call("apply_cni", self.digests[imprint.CNI], manifest)
         digest = self.digests[imprint.POST_INSTALL]

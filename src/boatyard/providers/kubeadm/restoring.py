@@ -16,7 +16,7 @@ from boatyard.ports import Stream
 from boatyard.providers.hosts.config import PEER_PORT, place
 from boatyard.providers.hosts.members import refuse_two_clusters
 from boatyard.providers.hosts.waiting import if_it_answers
-from boatyard.providers.kubeadm import encryption, members, routes, snapshots
+from boatyard.providers.kubeadm import encryption, etcd_tools, members, routes, snapshots
 from boatyard.providers.kubeadm.facts import JOINED
 from boatyard.providers.kubeadm.site import Box, Site
 from boatyard.transport.etcd_revision import beyond
@@ -54,6 +54,7 @@ async def begin(site: Site, snapshot: Callable[[], Stream], token: str) -> Resto
     boxes, name = await site.boxes(control=True), f"restore/{era}"
     kept = await site.recall(name)
     if kept is None:
+        await etcd_tools.provide(site, boxes)
         peers = await _peers(boxes)
         await refuse_two_clusters(boxes, peers)
         settled = {"peers": peers, "revision": await _revision(site)}

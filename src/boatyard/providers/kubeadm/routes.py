@@ -15,6 +15,6 @@ async def connect(site: Site) -> AsyncIterator[KubernetesApi]:
     # The endpoint may lead to one that is not believed.
     trusted = config.endpoint.host and len(boxes) == len(await site.boxes(control=True))
     endpoint = config.endpoint.place if trusted else None
-    ways = ways_to(site.cluster, boxes, kubeconfig, config.api_access, endpoint, loopback(config))
+    ways = ways_to(site, boxes, kubeconfig, config.api_access, endpoint, loopback(config))
     async with by_any(site.cluster, ways) as api:
         yield api

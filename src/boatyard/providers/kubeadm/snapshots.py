@@ -10,7 +10,7 @@ from contextlib import AsyncExitStack
 from boatyard.errors import BoatyardError, HostFailed, Passing
 from boatyard.ports import Stream
 from boatyard.providers.hosts.waiting import first_of
-from boatyard.providers.kubeadm import members
+from boatyard.providers.kubeadm import etcd_tools, members
 from boatyard.providers.kubeadm.paths import STATE
 from boatyard.providers.kubeadm.site import Box, Site
 
@@ -52,6 +52,7 @@ async def _first_able(site: Site, purpose: str, boxes: list[Box]) -> Box:
 
     if not boxes:
         raise BoatyardError(f"Cluster {site.cluster.name} has no control-plane host to do that on.")
+    await etcd_tools.provide(site, list({box.name: box for box in boxes}.values()))
     ways = {f"Host {box.host.name}": functools.partial(able, box) for box in boxes}
     return await first_of(f"{site.cluster.uid}/{purpose}", ways, AsyncExitStack())
 

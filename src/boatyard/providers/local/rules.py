@@ -13,6 +13,8 @@ MOST_NODES = 1000
 
 def problems(spec: ClusterSpec) -> Iterator[Problem]:
     yield from _version_problems(spec)
+    if spec.site:
+        yield Problem(("spec", "site"), "a local cluster runs beside Boatyard.", "Remove this key.")
     control = [(number, pool) for number, pool in enumerate(spec.pools) if controls(pool)]
     if len(control) != 1:
         yield Problem(

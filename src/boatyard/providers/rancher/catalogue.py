@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from boatyard.errors import BoatyardError, Passing
 from boatyard.providers.rancher.config import Source
-from boatyard.providers.rancher.flavour import OLDEST, Flavour
+from boatyard.providers.rancher.flavour import Flavour
 from boatyard.releases import checksums
 from boatyard.releases.files import File, text_of
 from boatyard.spec.values import Version
@@ -189,7 +189,7 @@ def _releases(flavour: Flavour, tags: list[str]) -> list[Version]:
     """No release candidates."""
     form = re.compile(rf"v\d\.\d{{1,3}}\.\d{{1,3}}{re.escape(flavour.build)}[1-9]\d?\s*")
     return sorted(
-        {v for v in map(Version.parse, filter(form.fullmatch, tags)) if v.series >= OLDEST}
+        {v for v in map(Version.parse, filter(form.fullmatch, tags)) if not flavour.is_too_old(v)}
     )
 
 

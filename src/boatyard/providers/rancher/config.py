@@ -61,18 +61,23 @@ class DirectEndpoint(Section):
     """Another way to the API, which the kubeconfig offers as a second context."""
 
     address: common.Address
+    """A name or an address that leads to the API servers. Their certificate gains it."""
     port: common.Port = hosts.API_PORT
+    """Of `address`."""
     ca_certificate: Certificate | None = None
     """If a proxy there ends TLS with its own certificate: the authority of that, as PEM."""
 
 
 class Network(hosts.Network):
     pod_cidr: common.Ranges = "10.42.0.0/16"
+    """The pods' addresses. For dual stack, two ranges with a comma. Cannot change later."""
     service_cidr: common.Ranges = "10.43.0.0/16"
+    """The Services' addresses. For dual stack, two ranges with a comma. Cannot change later."""
 
 
 class Component(Section):
     extra_args: common.Arguments = Field(default_factory=dict)
+    """Flags, by name without dashes."""
 
 
 class Level(Choice):
@@ -83,14 +88,17 @@ class Level(Choice):
 
 class PodSecurity(Section):
     enforce: Level
+    """Pods that break this standard are refused, unless their namespace's labels set another."""
     audit: Level | None = None
-    """By default, as `enforce`."""
+    """Pods that break this one are noted in the audit log. By default, as `enforce`."""
     warn: Level | None = None
-    """By default, as `enforce`."""
+    """Pods that break this one draw a warning. By default, as `enforce`."""
     exempt_namespaces: list[Name] = Field(default_factory=list)
     """Besides those of the cluster's own components."""
     exempt_users: list[str] = Field(default_factory=list)
+    """Whose requests are not checked."""
     exempt_runtime_classes: list[Name] = Field(default_factory=list)
+    """Pods with one of these RuntimeClasses are not checked."""
 
 
 class Encryption(Choice):
@@ -100,13 +108,15 @@ class Encryption(Choice):
 
 class CloudProvider(Section):
     name: str
-    """`external`, or one that RKE2 brings the charts of."""
+    """`external`, or for RKE2 also `rancher-vsphere`, `harvester` or `ovirt`. Cannot change
+    later."""
     config: Reference | None = None
     """A credential of type secret that holds its configuration file."""
 
 
 class Mirror(Section):
     endpoints: list[settings.Url] = Field(default_factory=list)
+    """The URLs to try before the registry itself, in order."""
     rewrite: dict[str, str] = Field(default_factory=dict)
     """By a regular expression on an image's name, its replacement."""
 
@@ -115,16 +125,21 @@ class RegistryAccess(Section):
     credential: Annotated[CredentialName | None, Form(credential="registry")] = None
     """A credential of type registry."""
     ca_certificate: Certificate | None = None
+    """What to trust there, as PEM."""
     insecure_skip_verify: bool = False
+    """Accept any certificate there."""
 
 
 class Registries(Section):
     mirrors: dict[values.Registry, Mirror] = Field(default_factory=dict)
+    """By registry, where its images are pulled from instead."""
     configs: dict[values.Registry, RegistryAccess] = Field(default_factory=dict)
+    """By registry or mirror, how to sign in and what to trust."""
 
 
 class Ntp(Section):
     servers: list[common.Address] = Field(min_length=1)
+    """Names or addresses, for the host's chrony or systemd-timesyncd."""
 
 
 def _no_nul(text: str) -> str:
@@ -135,12 +150,15 @@ def _no_nul(text: str) -> str:
 
 class File(Section):
     path: values.FilePath
+    """Where it goes on the host. If it is dropped, what it replaced comes back."""
     content: Annotated[Annotated[str, AfterValidator(_no_nul)] | None, LONG] = None
+    """Its text. Give this or `credential`."""
     credential: Annotated[CredentialName | None, Form(credential="secret")] = None
     """A credential of type secret that holds the content."""
     mode: values.Mode | None = None
     """By default 0644, or 0600 for a secret."""
     owner: values.Owner | None = None
+    """USER or USER:GROUP. By default, root."""
     restart: bool = True
     """A change drains the node and restarts its service."""
 
@@ -169,12 +187,15 @@ class NodeConfig(Section):
     )
     """The same, for keys that are newer than Boatyard's list."""
     kubelet: Annotated[Component, ADVANCED] = Component()
+    """Its flags. A change rolls the pools that it reaches."""
     kube_proxy: Annotated[Component, ADVANCED] = Component()
+    """Its flags. A change rolls the pools that it reaches."""
     environment: Annotated[dict[values.VariableName, values.Variable], ADVANCED] = Field(
         default_factory=dict
     )
     """For the service, and so for its containerd and kubelet."""
     files: Annotated[list[File], DISTINCT_FILES, ADVANCED] = Field(default_factory=list)
+    """Written to each host before the service starts."""
     pre_install: Annotated[list[common.Script], ADVANCED] = Field(default_factory=list)
     """Shell commands, run as root before anything is installed."""
     post_install: Annotated[list[common.Script], ADVANCED] = Field(default_factory=list)
@@ -183,6 +204,7 @@ class NodeConfig(Section):
 
 class PoolConfig(NodeConfig):
     os: System = System.LINUX
+    """Only linux works: windows is refused."""
 
 
 class Selected(NodeConfig):
@@ -192,19 +214,26 @@ class Selected(NodeConfig):
 
 class Config(NodeConfig):
     channel: Annotated[values.Channel | None, Form(choices=("stable", "latest"))] = None
-    """Followed by every apply, while the spec has no version."""
+    """`stable`, `latest` or a minor such as v1.33. Followed by every apply, while the spec has no
+    version."""
     source: Source = Source()
+    """Where the release files come from. By default, upstream."""
     endpoint: Annotated[hosts.Endpoint | None, Form(section="access", essential=True)] = None
-    """By default, clients reach one of the control-plane nodes."""
+    """Where clients reach the API. By default, at one of the control-plane nodes."""
     direct_endpoint: Annotated[DirectEndpoint | None, ACCESS] = None
+    """Another way to the API, which the kubeconfig offers as a second context."""
     registration: Annotated[Registration, ACCESS] = Registration()
+    """Where nodes ask to join. A change counts from a node's next start."""
     api_access: Annotated[hosts.ApiAccess, ACCESS] = hosts.ApiAccess.AUTO
     """How Boatyard reaches the API: at the endpoint, through a host, or whichever answers."""
     tls_names: Annotated[list[common.CertificateName], ACCESS] = Field(default_factory=list)
     """More names and addresses for the API's certificate."""
     datastore: Reference | None = None
-    """A credential of type datastore, in place of nodes with the etcd role."""
+    """A credential of type datastore, in place of nodes with the etcd role. Cannot be added or
+    removed later."""
     data_dir: values.DataDir | None = None
+    """By default /var/lib/rancher/rke2 or /var/lib/rancher/k3s. It is emptied when the node leaves.
+    Cannot change later."""
     network: Network = Network()
     """The address ranges of pods and services."""
     cni: Annotated[
@@ -215,31 +244,48 @@ class Config(NodeConfig):
             choices=("canal", "calico", "cilium", "flannel", "none"),
         ),
     ] = None
-    """By default canal for RKE2, and flannel for K3s."""
+    """For RKE2 canal, the default, calico, cilium, flannel or none. For K3s flannel, the default,
+    or none. Cannot change later."""
     multus: Annotated[bool, ADVANCED] = False
+    """Put Multus in front of the CNI. RKE2 only."""
     ingress: Annotated[str | None, ADVANCED] = None
-    """By default, the release's own choice."""
+    """traefik, none, or for RKE2 ingress-nginx. By default, the release's own choice."""
     disable: Annotated[list[str], ADVANCED] = Field(default_factory=list)
     """Packaged components, or kube-proxy, scheduler or cloud-controller."""
     api_server: Annotated[Component, ADVANCED] = Component()
+    """Its flags. A change rolls the nodes that run it."""
     controller_manager: Annotated[Component, ADVANCED] = Component()
+    """Its flags. A change rolls the nodes that run it."""
     scheduler: Annotated[Component, ADVANCED] = Component()
+    """Its flags. A change rolls the nodes that run it."""
     cloud_controller: Annotated[Component, ADVANCED] = Component()
+    """Its flags. A change rolls the nodes that run it."""
     etcd: Annotated[Component, ADVANCED] = Component()
+    """Its flags. A change rolls the nodes that run it."""
     cis: Annotated[bool, ACCESS] = False
     """RKE2's CIS profile, with the user and kernel settings that it needs."""
     pod_security: Annotated[PodSecurity | None, ACCESS] = None
+    """The cluster's defaults for Pod Security admission. A change rolls the control plane."""
     audit_policy: Annotated[values.AuditPolicy | None, ACCESS] = None
+    """The API server's audit policy, as YAML text. A change rolls the control plane."""
     secrets_encryption: Annotated[Encryption | None, ACCESS] = None
-    """By default aescbc for RKE2, and none for K3s."""
+    """The cipher for Secrets in etcd. By default aescbc for RKE2, and none for K3s. Cannot change
+    later."""
     cloud_provider: Annotated[CloudProvider | None, ADVANCED] = None
+    """The cloud's controller that the nodes expect. A change rolls all nodes."""
     registries: Annotated[Registries, ADVANCED] = Registries()
+    """Mirrors and logins for image pulls. A change rolls all nodes."""
     proxy: Annotated[hosts.Proxy, ADVANCED] = hosts.Proxy()
+    """How nodes reach the outside. Add the nodes' own range to `noProxy`. A change rolls all
+    nodes."""
     ntp: Annotated[Ntp | None, ADVANCED] = None
+    """Where the hosts get the time. By default, they are left as they are."""
     manifests: Annotated[dict[Name, common.Manifest], ADVANCED] = Field(default_factory=dict)
     """By a name of your choice, text that the servers apply."""
     chart_values: Annotated[dict[Name, values.ChartValues], ADVANCED] = Field(default_factory=dict)
-    """By the name of a packaged chart."""
+    """By the name of a packaged chart, its values as a mapping or as YAML text."""
     by_selector: Annotated[list[Selected], ADVANCED] = Field(default_factory=list)
+    """Settings for the pools that a selector picks, laid over the cluster's and under a pool's
+    own."""
     generation: Annotated[int, ADVANCED] = 0
     """Change it to roll every node, as after a credential has been updated."""

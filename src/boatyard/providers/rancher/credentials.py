@@ -28,7 +28,7 @@ class SecretCredential(Credential):
     offline: ClassVar[bool] = True
 
     value: SecretStr
-    """The text."""
+    """Any text, which is written to the hosts of each cluster that names it."""
 
     @field_validator("value")
     @classmethod
@@ -73,7 +73,9 @@ class RegistryCredential(_WithCertificate):
     registry: values.Registry
     """The only one that it may be sent to, such as registry.example.com:5000."""
     username: str | None = None
+    """The account that pulls images, with `password`."""
     password: SecretStr | None = None
+    """That account's password."""
     identity_token: SecretStr | None = None
     """In place of a username and a password."""
 

@@ -1,8 +1,8 @@
 """What the `rke2` and `k3s` providers both are. What reaches a host is imported when first used,
 so that checking a spec stays quick."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager
+import contextlib
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -10,7 +10,7 @@ from boatyard.errors import BoatyardError
 from boatyard.model.bootstrap import Bootstrap
 from boatyard.model.plan import Finding, Severity
 from boatyard.model.profile import Profile
-from boatyard.model.records import ClusterRecord
+from boatyard.model.records import ClusterRecord, Snapshot
 from boatyard.model.returning import StoredObject
 from boatyard.model.shipped import Footing
 from boatyard.model.state import ClusterState, Machine
@@ -33,6 +33,7 @@ from boatyard.spec import Cluster, Pool, Problem
 from boatyard.spec.values import Version
 
 if TYPE_CHECKING:
+    from boatyard.providers.hosts.adoption.tenure import Tenure
     from boatyard.providers.rancher.site import Site
 
 EXTERNAL = "its state is in an external datastore, which is backed up with that one's own tools"
@@ -87,6 +88,9 @@ class RancherDistribution(Distribution):
             return None
 
     async def check(self, cluster: ClusterRecord) -> list[Finding]:
+        return await self._tenure(cluster).findings() + await self._wants(cluster)
+
+    async def _wants(self, cluster: ClusterRecord) -> list[Finding]:
         """Only warnings, since a drain or a delete needs neither a release nor these secrets."""
         site, found = self._site(cluster), {}
         try:
@@ -104,6 +108,12 @@ class RancherDistribution(Distribution):
             Finding(id=name, severity=Severity.WARNING, evidence=str(error), remedy=remedy)
             for name, error in found.items()
         ]
+
+    async def require_owned(self, cluster: ClusterRecord) -> None:
+        await self._tenure(cluster).require()
+
+    async def disown(self, cluster: ClusterRecord) -> bool:
+        return await self._tenure(cluster).give_up()
 
     async def has_begun(self, cluster: ClusterRecord) -> bool:
         return await self._site(cluster).has_begun()
@@ -131,8 +141,11 @@ class RancherDistribution(Distribution):
 
         return await access.for_user(self._site(cluster))
 
-    def connect(self, cluster: ClusterRecord) -> AbstractAsyncContextManager[ClusterApi]:
-        return self._site(cluster).connect()
+    @contextlib.asynccontextmanager
+    async def connect(self, cluster: ClusterRecord) -> AsyncIterator[ClusterApi]:
+        await self.require_owned(cluster)
+        async with self._tenure(cluster).connect() as api:
+            yield api
 
     async def bootstrap(
         self, cluster: ClusterRecord, pool: Pool, version: str, name: str | None
@@ -219,6 +232,11 @@ class RancherDistribution(Distribution):
 
         return restoring.save(self._site(cluster))
 
+    async def own_snapshots(self, cluster: ClusterRecord) -> Mapping[str, Sequence[Snapshot]]:
+        from boatyard.providers.rancher import own_snapshots
+
+        return await own_snapshots.of(self._site(cluster))
+
     async def verify_snapshot(self, cluster: ClusterRecord, snapshot: Stream) -> int:
         """Without a scratch etcd, since neither brings one that runs apart from its cluster."""
         from boatyard.transport.etcd_file import count_objects
@@ -290,3 +308,9 @@ class RancherDistribution(Distribution):
         from boatyard.providers.rancher.site import Site
 
         return Site(self.environment, cluster)
+
+    def _tenure(self, cluster: ClusterRecord) -> "Tenure":
+        from boatyard.providers.hosts.adoption.tenure import Tenure
+
+        site = self._site(cluster)
+        return Tenure(site, site.connect)

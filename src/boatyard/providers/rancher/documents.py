@@ -14,6 +14,7 @@ from boatyard.providers.rancher import options
 from boatyard.providers.rancher.config import PodSecurity
 from boatyard.providers.rancher.credentials import DatastoreCredential, RegistryCredential, Vault
 from boatyard.providers.rancher.settings import Settings, fixed_names
+from boatyard.spec.values import Version
 
 DIRECT_ACCOUNT = "boatyard-direct"
 OWN_NAMESPACES = ("kube-system", "calico-system", "tigera-operator", "compliance-operator-system")
@@ -34,9 +35,10 @@ def text(*documents: Document) -> str:
     return "\n---\n".join(json.dumps(d, ensure_ascii=False, indent=1) for d in documents) + "\n"
 
 
-def files(settings: Settings, vault: Vault) -> list[Placed]:
-    """Those that all the nodes of a pool have alike."""
-    found = [*_config(settings, vault), *_registries(settings, vault), *_service(settings, vault)]
+def files(settings: Settings, vault: Vault, version: str) -> list[Placed]:
+    """Those that all the nodes of a pool have alike, while they run that version."""
+    found = [*_config(settings, vault, version), *_registries(settings, vault)]
+    found += _service(settings, vault)
     if settings.control:
         folder = f"{settings.data}/server/manifests"
         found += (
@@ -56,7 +58,7 @@ def variables(settings: Settings, vault: Vault) -> dict[str, str]:
     return found | {name: _revealed(value, vault) for name, value in settings.environment.items()}
 
 
-def _config(settings: Settings, vault: Vault) -> Iterator[Placed]:
+def _config(settings: Settings, vault: Vault, version: str) -> Iterator[Placed]:
     config, etc = settings.config, settings.flavour.etc
     keys = {key: _revealed(value, vault) for key, value in options.options(settings).items()}
     keys |= {key: value == "true" for key, value in keys.items() if value in ("true", "false")}
@@ -75,7 +77,8 @@ def _config(settings: Settings, vault: Vault) -> Iterator[Placed]:
     if config.audit_policy and settings.server:
         yield Placed(f"{etc}/{options.AUDIT_POLICY}", config.audit_policy)
     if config.pod_security and settings.server:
-        yield Placed(f"{etc}/{options.POD_SECURITY}", text(_admission(config.pod_security)))
+        admission = _admission(config.pod_security, Version.parse(version))
+        yield Placed(f"{etc}/{options.POD_SECURITY}", text(admission))
 
 
 def _registries(settings: Settings, vault: Vault) -> Iterator[Placed]:
@@ -148,10 +151,11 @@ def _direct_account() -> list[Document]:
     return [account, binding, secret | {"type": "kubernetes.io/service-account-token"}]
 
 
-def _admission(wanted: PodSecurity) -> Document:
+def _admission(wanted: PodSecurity, version: Version) -> Document:
+    api = "v1" if version.series >= (1, 25) else "v1beta1"
     levels = {"enforce": wanted.enforce, "audit": wanted.audit, "warn": wanted.warn}
     configuration = {
-        "apiVersion": "pod-security.admission.config.k8s.io/v1",
+        "apiVersion": f"pod-security.admission.config.k8s.io/{api}",
         "kind": "PodSecurityConfiguration",
         "defaults": {mode: level or wanted.enforce for mode, level in levels.items()},
         "exemptions": {

@@ -2,10 +2,11 @@
 
 import functools
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib import resources
 
-OLDEST = (1, 29)
+from boatyard.spec.values import Version
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class Flavour:
     build: str
     """What stands between a patch and its revision."""
     project: str
+    oldest: str
     join_port: int
     server_unit: str
     static_pods: bool
@@ -33,6 +35,9 @@ class Flavour:
     def etc(self) -> str:
         return f"/etc/rancher/{self.name}"
 
+    def is_too_old(self, version: Version) -> bool:
+        return first_after(version, [self.oldest]) is not None
+
     def keys(self, *, server: bool) -> frozenset[str]:
         return _keys(f"{self.name}-{'server' if server else 'agent'}")
 
@@ -42,6 +47,7 @@ RKE2 = Flavour(
     title="RKE2",
     build="+rke2r",
     project="rancher/rke2",
+    oldest="1.29",
     join_port=9345,
     server_unit="rke2-server",
     static_pods=True,
@@ -59,6 +65,8 @@ K3S = Flavour(
     title="K3s",
     build="+k3s",
     project="k3s-io/k3s",
+    # Before it, the reset that restores a snapshot may corrupt etcd.
+    oldest="1.23.6",
     join_port=6443,
     server_unit="k3s",
     static_pods=False,
@@ -68,6 +76,17 @@ K3S = Flavour(
     cloud_providers=("external",),
 )
 FLAVOURS = {flavour.name: flavour for flavour in (RKE2, K3S)}
+
+
+def first_after(version: Version, firsts: Iterable[str]) -> Version | None:
+    """The next release that has something, or None if `version` has it. `firsts` has the first
+    patch of each minor that got it. Later minors have it from their start, and a version with no
+    patch stands for its newest."""
+    releases = map(Version.parse, firsts)
+    first = next((each for each in releases if each.series >= version.series), None)
+    if first is None or first.series > version.series:
+        return first
+    return first if version.patch is not None and version.patch < (first.patch or 0) else None
 
 
 @functools.cache

@@ -7,7 +7,7 @@ from boatyard.decide.quorum import lost_quorum
 from boatyard.errors import BoatyardError, HostFailed, Passing, Refused, listing
 from boatyard.model.state import Machine, Node
 from boatyard.ports import Watcher
-from boatyard.providers.hosts.site import FOUNDED
+from boatyard.providers.hosts.site import ADOPTED, FOUNDED
 from boatyard.providers.rancher import staging
 from boatyard.providers.rancher.recipe import LIBRARIES, Identity, Recipe
 from boatyard.providers.rancher.registration import Doors
@@ -99,6 +99,19 @@ async def converge(site: Site, box: Box, version: str, watcher: Watcher) -> None
     step = "take its new settings" if version == facts["version"] else f"upgrade to {version}"
     key = _key(watcher, f"converge/{version}", box)
     await script.call("refresh", digest).job(box.host, key, step, watcher)
+
+
+async def lay_out(site: Site, box: Box, token: str) -> None:
+    """Gives an adopted node Boatyard's files, if it has yet to get them. Restarts nothing."""
+    if not await site.recall(ADOPTED) or not (facts := await box.facts())["unsupplanted"]:
+        return
+    settings, url = box.settings, await (await Doors.of(site)).url_for(box.settings, box.name)
+    vault, keys = await site.vault(settings), await site.keys()
+    recipe = Recipe(settings, vault, keys, box.owner, facts["version"])
+    script = recipe.script()
+    recipe.configure(script, await _identity(site, box, facts), url, token)
+    script.call("systemctl", "daemon-reload")
+    await script.job(box.host, f"{token}/lay-out/{box.name}", "take its settings")
 
 
 async def leave(site: Site, machine: Machine) -> None:

@@ -42,7 +42,7 @@ RESERVED = (
     *("token", "token-file", "agent-token", "agent-token-file", "config", "cluster-init"),
     *("cluster-reset", "cluster-reset-restore-path", "node-name", "with-node-id", "rootless"),
     *("node-name-from-cloud-provider-metadata", "disable-agent", "https-listen-port"),
-    *("supervisor-port", "apiserver-port", "bind-address", "log"),
+    *("supervisor-port", "apiserver-port", "bind-address", "log", "cluster-secret"),
 )
 EXTENSIBLE = re.compile(r"(disable|tls-san|[\w-]+-arg)\+")
 SECRET = ("etcd-s3-secret-key", "etcd-s3-session-token", "vpn-auth")

@@ -3,8 +3,10 @@ outlive every host, and a token can pin the authority before any server runs."""
 
 import hashlib
 import hmac
+import json
 import secrets
 from dataclasses import dataclass, field
+from typing import Any
 
 from cryptography.hazmat.primitives.serialization import Encoding
 
@@ -39,6 +41,7 @@ class Keys:
     def tokens(self, *, server: bool, joins: bool) -> dict[str, str]:
         """Keys of config.yaml. The long form makes a node check whom it joins."""
         pin = "K10" + hashlib.sha256(self.texts["server-ca.crt"].encode()).hexdigest()
+        pin = self.texts.get("pin", pin)
         token, agent = self.texts["token"], self.texts["agent-token"]
         if not server:
             return {"token": f"{pin}::node:{agent}"}
@@ -47,7 +50,13 @@ class Keys:
     def node_password(self, node: str) -> str:
         """The cluster holds a name to its first password, which neither a wiped host nor a
         restored snapshot may then contradict."""
+        if found := self.texts.get(f"password/{node}"):
+            return found
         return hmac.new(self.texts["node-passwords"].encode(), node.encode(), "sha256").hexdigest()
+
+    def own(self, node: str | None) -> dict[str, Any]:
+        """The keys of config.yaml that an adopted node had for itself alone."""
+        return dict(json.loads(self.texts.get(f"own/{node}", "{}")))
 
     def hidden(self, *, server: bool) -> set[str]:
         return {self.texts[name] for name in ("agent-token", *["token"] * server)}

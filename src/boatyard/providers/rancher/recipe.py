@@ -63,12 +63,12 @@ class Recipe:
     def configure(self, script: Script, node: Identity, url: str | None, attempt: str) -> str:
         """Return a digest of all that the service reads only as it starts."""
         settings, etc = self.settings, self.settings.flavour.etc
-        files, own = documents.files(settings, self.vault), self._own_keys(node)
+        files, own = documents.files(settings, self.vault, self.version), self._own_keys(node)
         # They count only as a node registers, so they are no reason to restart it.
         taints = [f"{taint.key}={taint.value}:{taint.effect}" for taint in settings.taints]
         keys = own | ({"node-taint+": taints} if taints else {})
         keys |= self.keys.tokens(server=settings.server, joins=bool(url))
-        script.call("begin_placing")
+        script.call("supplant").call("begin_placing")
         for file in files:
             script.call("place", file.path, file.mode, file.content, file.owner)
         script.call("end_placing")
@@ -115,7 +115,10 @@ class Recipe:
             # Or it would send every node to its external address.
             if node.public_address and "advertise-address" not in settings.options:
                 keys["advertise-address"] = node.addresses[0]
-        return {key: value for key, value in keys.items() if value}
+        found = self.keys.own(node.name)
+        keys = found | {key: value for key, value in keys.items() if value}
+        # etcd knows a member by the address that it was found with.
+        return keys | {key: found[key] for key in ("node-ip",) if found.get(key)}
 
     def _virtual_ip(self, script: Script, node: Identity) -> None:
         settings, endpoint = self.settings, self.settings.config.endpoint

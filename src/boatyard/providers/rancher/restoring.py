@@ -13,6 +13,7 @@ from boatyard.model.state import Membership
 from boatyard.ports import Stream
 from boatyard.providers.hosts.members import reached, refuse_two_clusters
 from boatyard.providers.hosts.waiting import if_it_answers
+from boatyard.providers.rancher.joining import lay_out
 from boatyard.providers.rancher.registration import AT_ONCE, Doors, pointer
 from boatyard.providers.rancher.site import JOINED, SERVERS, Box, Site
 from boatyard.spec import Role
@@ -67,6 +68,8 @@ async def upload(restore: Restore) -> None:
 
 async def halt(restore: Restore) -> None:
     present = [box.name for box in restore.servers]
+    # A reset is refused while any file names a server, as the old manager's do.
+    await together(lay_out(restore.site, box, restore.era) for box in restore.servers)
     for box in await restore.site.boxes(*SERVERS):
         await restore.site.set_left_out(box, box.name not in present)
     await together(restore.on(box, "stop its services", "halt") for box in restore.servers)

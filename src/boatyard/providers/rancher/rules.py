@@ -7,9 +7,9 @@ from boatyard.errors import listing
 from boatyard.model.plan import Finding
 from boatyard.providers.hosts.checks import CONFIG, network_problems
 from boatyard.providers.hosts.virtual_ip import router_id
-from boatyard.providers.rancher import key_rules
+from boatyard.providers.rancher import k3s_history, key_rules
 from boatyard.providers.rancher.config import Config, Method, System
-from boatyard.providers.rancher.flavour import FLAVOURS, OLDEST, Flavour
+from boatyard.providers.rancher.flavour import FLAVOURS, K3S, Flavour, first_after
 from boatyard.providers.rancher.options import SWITCHES, disabled
 from boatyard.providers.rancher.settings import Settings
 from boatyard.spec import Cluster, ClusterSpec, Pool, Problem, Role
@@ -36,6 +36,8 @@ def problems(cluster: Cluster) -> Iterator[Problem]:
     yield from _choices(flavour, config)
     if spec.version:
         yield from _too_new(flavour, config, Version.parse(spec.version))
+    if flavour is K3S:
+        yield from k3s_history.problems(cluster)
     yield from key_rules.of_cluster(flavour, config)
     for number, pool in enumerate(spec.pools):
         settings = Settings.of(cluster, pool)
@@ -44,6 +46,8 @@ def problems(cluster: Cluster) -> Iterator[Problem]:
 
 
 def objections(before: Cluster, after: Cluster) -> Iterator[Finding]:
+    if after.spec.provider == K3S.name:
+        yield from k3s_history.objections(before, after)
     old, new = _fixed(before), _fixed(after)
     for path, (was, why) in old.items():
         if was != new[path][0]:
@@ -91,8 +95,8 @@ def _version(flavour: Flavour, spec: ClusterSpec, config: Config) -> Iterator[Pr
     ):
         message = f"{version} is not a release of {flavour.title}."
         yield Problem(at, message, f"Write one like 1.33, 1.33.4 or {example}.")
-    elif version.series < OLDEST:
-        yield Problem(at, f"{version} is too old.", "Write {}.{} or later.".format(*OLDEST))
+    elif flavour.is_too_old(version):
+        yield Problem(at, f"{version} is too old.", f"Write {flavour.oldest} or later.")
 
 
 def _too_new(flavour: Flavour, config: Config, version: Version) -> Iterator[Problem]:
@@ -101,11 +105,7 @@ def _too_new(flavour: Flavour, config: Config, version: Version) -> Iterator[Pro
         cloud = config.cloud_provider and config.cloud_provider.name
         chosen |= {"ingress": config.ingress, "cni": config.cni, "cloudProvider": cloud}
     for (key, choice), releases in FIRST_RELEASES.items():
-        firsts = map(Version.parse, releases)
-        first = next((each for each in firsts if each.series >= version.series), None)
-        if chosen.get(key) != choice or first is None:
-            continue
-        if first.series > version.series or (version.patch is not None and version < first):
+        if chosen.get(key) == choice and (first := first_after(version, releases)):
             message = f"{flavour.title} {version} has no {choice!r} yet."
             yield Problem((*CONFIG, key), message, f"It came with {first}.")
 

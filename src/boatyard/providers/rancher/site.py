@@ -165,7 +165,7 @@ class Site(Notes):
         # The endpoint may lead to one that is not believed.
         trusted = len(boxes) == len(await self.boxes(Role.CONTROL_PLANE))
         endpoint = config.endpoint.place if config.endpoint and trusted else None
-        ways = ways_to(self.cluster, boxes, admin, config.api_access, endpoint, self.loopback)
+        ways = ways_to(self, boxes, admin, config.api_access, endpoint, self.loopback)
         async with by_any(self.cluster, ways) as api:
             yield api
 

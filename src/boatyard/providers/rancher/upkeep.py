@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from boatyard.decide.upkeep.certificates import held_by
+from boatyard.errors import Refused
 from boatyard.model.requests import Kind
 from boatyard.model.state import Machine
 from boatyard.model.upkeep import ADMIN, Holders, KeyStage, KeyState
@@ -14,13 +15,16 @@ from boatyard.providers.hosts.pki import with_new_clients
 from boatyard.providers.hosts.site import KEYS
 from boatyard.providers.hosts.space import space_of
 from boatyard.providers.rancher import encryption
+from boatyard.providers.rancher.flavour import K3S, first_after
 from boatyard.providers.rancher.site import SERVERS, Site
 from boatyard.spec import Role
+from boatyard.spec.values import Version
 from boatyard.transport.kube.secrets import rewrite_all
 
 OF_THE_CONTROL_PLANE = (
     *("api-server", "auth-proxy", "cloud-controller", "controller-manager", "scheduler"),
 )
+ROTATES_SUPERVISOR = ("1.29.4",)
 OWN = {"admin": "client-ca", "etcd/client": "etcd/server-ca"}
 """Boatyard's own certificates, and the authority of each."""
 
@@ -59,6 +63,12 @@ class RancherUpkeep(Upkeep):
     ) -> None:
         # With no names, the program takes all that its release has.
         is_all = set(services) == set(held_by(machine.roles, (), self.services))
+        first = first_after(Version.parse(machine.version), ROTATES_SUPERVISOR)
+        if first and self.site.flavour is K3S and "supervisor" in services and not is_all:
+            raise Refused(
+                f"{machine.name} runs K3s {machine.version}, and the service supervisor can be "
+                f"named only from {first} on. Leave it out, or upgrade first."
+            )
         flags = [] if is_all else [f"--service={service}" for service in services]
         box, key = await self.site.box(machine), f"{watcher.token}/certificates"
         step = "rotate its certificates"

@@ -20,7 +20,7 @@ from boatyard.store import Store
 if TYPE_CHECKING:
     from boatyard.runtime.managed import Managed
 
-MIRROR = "BOATYARD_CHART_MIRROR"
+MIRROR, NO_MIRROR = "BOATYARD_CHART_MIRROR", "none"
 FETCHED = "ShippedSource"
 """The kind of the documents that keep what was fetched. Nobody applies or lists one."""
 SOURCE = {"chart", "git", "path", "files", "manifests"}
@@ -118,7 +118,7 @@ async def _fetch(store: Store, project: str, addon: AddOn) -> DocumentRecord:
 def _mirrored(addon: AddOn) -> AddOn:
     """Only its source. A mirror serves what comes from git as a chart of the add-on's name."""
     source = AddOn(name=addon.name, **{key: getattr(addon, key) for key in SOURCE})
-    if not (mirror := os.environ.get(MIRROR, "").strip()):
+    if not os.environ.get(MIRROR, "").strip():
         return source
     if addon.chart:
         name, version = addon.chart.name, addon.chart.version
@@ -126,8 +126,16 @@ def _mirrored(addon: AddOn) -> AddOn:
         name, version = addon.name, addon.git.ref.removeprefix("v")
     else:
         return source
+    if (chart := mirrored_chart(name, version)) is None:
+        raise BadInput(f"{MIRROR} is {NO_MIRROR}, so {addon.name} is not fetched. Name a mirror.")
+    return AddOn(name=addon.name, chart=chart)
+
+
+def mirrored_chart(name: str, version: str) -> Chart | None:
+    if (mirror := os.environ.get(MIRROR, "").strip()) in ("", NO_MIRROR):
+        return None
     try:
-        return AddOn(name=addon.name, chart=Chart(repo=mirror, name=name, version=version))
+        return Chart(repo=mirror, name=name, version=version)
     except ValidationError:
         example = "https://example.com/charts or oci://example.com/charts"
         raise BadInput(f"{MIRROR} is not an address like {example}, with no login.") from None

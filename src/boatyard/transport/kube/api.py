@@ -2,21 +2,22 @@
 
 import asyncio
 import contextlib
+import copy
 import json
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager
 from http import HTTPStatus
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from boatyard.decide.markings import wanted_markings
 from boatyard.errors import BoatyardError, Passing
 from boatyard.model.actions import JobOrder, JobState
 from boatyard.model.evidence import Evidence, Inquiry
 from boatyard.model.gates import Application
-from boatyard.model.pods import Verdict
+from boatyard.model.pods import PodVerdict
 from boatyard.model.state import ClusterState, Condition, Node
 from boatyard.model.workloads import Berth, Workloads
-from boatyard.ports import ClusterApi, Drainer, Kubeconfig
+from boatyard.ports import ClusterApi, Drainer, Kubeconfig, Route
 from boatyard.spec import DrainPolicy, Pool, Role, Taint
 from boatyard.transport.kube import jobs
 from boatyard.transport.kube.applications import read_applications
@@ -27,6 +28,7 @@ from boatyard.transport.kube.evidence.inquiring import gather
 from boatyard.transport.kube.marks import Marks
 from boatyard.transport.kube.pods import pods_on, remove_pod
 from boatyard.transport.kube.workloads import read_berth, read_workloads
+from boatyard.transport.sites.proxy import proxy_to
 
 CORDONED_BY = "boatyard/cordoned-by"
 MANAGED = "boatyard/managed"
@@ -97,7 +99,7 @@ class KubernetesApi(Marks):
                 break
         reply.checked()
 
-    async def judge_pods(self, node: Node, policy: DrainPolicy) -> list[Verdict]:
+    async def judge_pods(self, node: Node, policy: DrainPolicy) -> list[PodVerdict]:
         return [verdict for _, verdict in await survey(self.kube, node, policy)]
 
     async def drain(
@@ -125,9 +127,35 @@ class KubernetesApi(Marks):
 
 
 @contextlib.asynccontextmanager
-async def connect(kubeconfig: Kubeconfig) -> AsyncIterator[KubernetesApi]:
-    async with open_kube(kubeconfig) as kube:
+async def connect(
+    kubeconfig: Kubeconfig, route: Route | None = None
+) -> AsyncIterator[KubernetesApi]:
+    async with _routed(kubeconfig, route) as led, open_kube(led) as kube:
+        if route:
+            kube.place, kube.is_routed = f"{kube.place} (through site {route.name})", True
         yield KubernetesApi(kube)
+
+
+@contextlib.asynccontextmanager
+async def _routed(kubeconfig: Kubeconfig, route: Route | None) -> AsyncIterator[Kubeconfig]:
+    """By a proxy, which keeps the server's name, and which Helm follows too."""
+    if route is None:
+        yield kubeconfig
+        return
+    led = copy.deepcopy(kubeconfig)
+    cluster = led["clusters"][0]["cluster"]
+    try:
+        server = urlsplit(cluster["server"])
+        host, port = server.hostname or "", server.port or 443
+    except ValueError:
+        raise BoatyardError("The kubeconfig's server is not an https:// address.") from None
+    if server.scheme != "https" or cluster.get("insecure-skip-tls-verify"):
+        raise BoatyardError(
+            f"The kubeconfig does not verify its server, so the agent of site {route.name} could "
+            "read its credentials. Give it an https:// address and its certificate authority."
+        )
+    async with proxy_to(route, host, port) as cluster["proxy-url"]:
+        yield led
 
 
 async def look(connection: AbstractAsyncContextManager[ClusterApi]) -> ClusterState:

@@ -62,6 +62,8 @@ class Kube:
         """Where errors say that the API is."""
         self.kubeconfig: Kubeconfig = {}
         """Leads another program the same way, for as long as this is open."""
+        self.is_routed = False
+        """Its proxy is the way into a site, whose refusals say why."""
         self._connection = connection
         self._headers = {"Authorization": authorization} if authorization else {}
         self.renew_token: Callable[[], Awaitable[str | None]] | None = None
@@ -205,6 +207,11 @@ class Kube:
                 f"{api} shows a certificate that the kubeconfig does not trust."
             ) from None
         except (aiohttp.ClientError, OSError) as error:
+            if self.is_routed and isinstance(error, aiohttp.ClientHttpProxyError):
+                kind = BoatyardError if error.status == HTTPStatus.FORBIDDEN else Passing
+                raise kind(
+                    f"{api} is out of reach: {error.message}. See `boatyard site list`."
+                ) from None
             raise Passing(f"{api} does not answer ({type(error).__name__}).") from None
 
 

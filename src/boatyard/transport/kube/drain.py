@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from boatyard.concurrency import together
 from boatyard.decide.pods import DAEMON_SET, endures, judge, refusal
 from boatyard.errors import Refused, listing
-from boatyard.model.pods import Fate, Verdict
+from boatyard.model.pods import Fate, PodVerdict
 from boatyard.model.state import Node
 from boatyard.ports import Drainer
 from boatyard.spec import DrainPolicy, Taint, TaintEffect
@@ -110,7 +110,7 @@ class Drain:
             await asyncio.sleep(min(max(waited / 8, LOOK_SECONDS), 5))
 
 
-async def survey(kube: Kube, node: Node, policy: DrainPolicy) -> list[tuple[Object, Verdict]]:
+async def survey(kube: Kube, node: Node, policy: DrainPolicy) -> list[tuple[Object, PodVerdict]]:
     pods, _ = await _list_pods(kube, node, policy)
     return await _judge_all(kube, pods, policy)
 
@@ -122,8 +122,8 @@ async def _list_pods(kube: Kube, node: Node, policy: DrainPolicy) -> tuple[list[
 
 async def _judge_all(
     kube: Kube, pods: list[Object], policy: DrainPolicy
-) -> list[tuple[Object, Verdict]]:
-    async def judged(found: Object) -> tuple[Object, Verdict]:
+) -> list[tuple[Object, PodVerdict]]:
+    async def judged(found: Object) -> tuple[Object, PodVerdict]:
         pod = read_pod(found)
         if pod.controller == DAEMON_SET:
             place = f"namespaces/{pod.namespace}/daemonsets/{controller_of(found)['name']}"

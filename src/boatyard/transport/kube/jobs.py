@@ -30,7 +30,8 @@ async def run(kube: Kube, order: JobOrder) -> JobState:
     holding = {each["type"]: each for each in conditions if each["status"] == "True"}
     if "Complete" in holding:
         return JobState()
-    selector = f"batch.kubernetes.io/controller-uid={job['metadata']['uid']}"
+    # Its own selector, since the label that names a Job got a prefix only in 1.27.
+    selector = ",".join(f"{k}={v}" for k, v in job["spec"]["selector"]["matchLabels"].items())
     pods = await kube.items(f"{_core(order)}/pods", labelSelector=selector)
     if failed := holding.get("Failed") or holding.get("FailureTarget"):
         evidence = _autopsy(pods[0]) if pods else None

@@ -33,7 +33,7 @@ __all__ = [
 
 def connect(target: Target) -> "SshHost":
     """Cheap: the connection is made when it is first needed, and shared by the whole process."""
-    _hush()
+    hush()
     from boatyard.transport.ssh.host import SshHost
 
     return SshHost(target)
@@ -41,7 +41,7 @@ def connect(target: Target) -> "SshHost":
 
 def examine(login: Login, known_hosts: str | None) -> str:
     """Say what would be offered to a server, or raise BadInput. Blocks, but sends nothing."""
-    _hush()
+    hush()
     from boatyard.transport.ssh.host_keys import check_known_hosts
     from boatyard.transport.ssh.login import describe
 
@@ -50,7 +50,7 @@ def examine(login: Login, known_hosts: str | None) -> str:
     return describe(login)
 
 
-def _hush() -> None:
+def hush() -> None:
     from cryptography.utils import CryptographyDeprecationWarning
 
     # Not for the import alone: some come when an old server picks an old algorithm.

@@ -42,6 +42,9 @@ async def unless_dead(endpoint: Endpoint, work: Coroutine[Any, Any, T]) -> T:
 
 async def _knock(endpoint: Endpoint) -> None:
     async def directly() -> None:
+        if endpoint.route:
+            (await endpoint.route.open(endpoint.address, endpoint.port)).close()
+            return
         _, writer = await asyncio.open_connection(endpoint.address, endpoint.port)
         writer.close()
 

@@ -10,6 +10,7 @@ import asyncssh
 from asyncssh import SSHClientConnection, SSHKey, SSHKeyPair
 
 from boatyard.errors import BadInput
+from boatyard.ports import RouteFailed
 from boatyard.transport.ssh.host_keys import Expected, expected_of
 from boatyard.transport.ssh.target import Endpoint, Login
 from boatyard.transport.ssh.trouble import Trouble
@@ -38,11 +39,14 @@ async def log_in(endpoint: Endpoint, jump: SSHClientConnection | None) -> SSHCli
     client = _Client(expected)
     try:
         async with asyncio.timeout(endpoint.connect_timeout), _keys(endpoint.login) as keys:
+            route = None if jump else endpoint.route
+            link = await route.open(endpoint.address, endpoint.port) if route else None
             # Each None switches off a default that would come from the worker's own account.
             connection = await asyncssh.connect(
                 endpoint.address,
                 endpoint.port,
                 tunnel=jump,
+                sock=link,
                 config=None,
                 agent_path=None,
                 pkcs11_provider=None,
@@ -90,6 +94,8 @@ def _explain(error: Exception, endpoint: Endpoint, client: _Client) -> Trouble:
 
 
 def unanswered(endpoint: Endpoint, error: Exception, banner: str = "") -> Trouble:
+    if isinstance(error, RouteFailed) and error.forbidden:
+        return Trouble(f"{error}. Allow it with `boatyard site update`.")
     return Trouble(
         f"{endpoint.place} does not answer ({reason(error)}). "
         "Check that the host is on, and its address and firewall.",

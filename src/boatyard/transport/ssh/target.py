@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from boatyard.errors import BadInput
+from boatyard.ports import Route
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ class Endpoint:
     connect_timeout: float = 30
     keepalive: float = 5
     """A connection is given up after four times this many seconds of silence."""
+    route: Route | None = None
+    """To it, unless it has a jump host."""
 
     def __post_init__(self) -> None:
         check_place(self.address, self.port)

@@ -9,7 +9,9 @@ import { empty, heading, notice } from "../../parts/surfaces.js";
 import { clusterTable } from "./clusters.js";
 import { openOperations, tiles } from "./summary.js";
 
-const CLUSTERS_A_SECOND = 2;
+const LARGEST_PAGE = 1000;
+const CLUSTERS_ASKED_A_SECOND = 2;
+const CLUSTERS_RECALLED_A_SECOND = 30;
 
 export default async function fleet(page) {
   page.title("Fleet");
@@ -23,7 +25,7 @@ export default async function fleet(page) {
     const { project, selector } = page.query;
     try {
       return {
-        clusters: await list("/clusters", { project, selector }),
+        clusters: await list("/clusters", { project, selector, limit: LARGEST_PAGE }),
         isFiltered: project || selector,
       };
     } catch (error) {
@@ -64,11 +66,13 @@ export default async function fleet(page) {
   const view = await page.live(load, draw, pace);
 }
 
-/** Each look asks every cluster. A filter that was refused would only be refused again. */
+/** A cluster with `seenAt` was not asked. A filter that was refused would be refused again. */
 function pace({ clusters, problem }) {
   if (problem) return null;
   const usual = clusters.some((cluster) => cluster.operations.length) ? 4 : 10;
-  return Math.max(usual, clusters.length / CLUSTERS_A_SECOND);
+  const asked = clusters.filter((cluster) => !cluster.seenAt).length;
+  const recalled = clusters.length - asked;
+  return Math.max(usual, asked / CLUSTERS_ASKED_A_SECOND + recalled / CLUSTERS_RECALLED_A_SECOND);
 }
 
 function filterForm(projects, { project = "", selector }, apply) {

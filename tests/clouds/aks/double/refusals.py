@@ -21,6 +21,9 @@ def new_cluster(made, profiles):
     valid(re.fullmatch(prefix, held.get("dnsPrefix", "")), "Invalid dnsPrefix.")
     valid(len(held["nodeResourceGroup"]) <= 80, "The node resource group's name is too long.")
     valid(held["nodeResourceGroup"].lower() not in made.cloud.groups, "The node group exists.")
+    routed = network["outboundType"] == "userDefinedRouting"
+    placed = all(each.get("vnetSubnetID") for each in profiles)
+    valid(placed or not routed, "userDefinedRouting needs a subnet of your own.")
     principal = held.get("servicePrincipalProfile", {})
     valid("identity" in made.outer or principal.get("secret"), "The cluster has no identity.")
     valid(all(each.get("scaleSetPriority") != "Spot" for each in profiles), "Spot cannot be first.")

@@ -1,6 +1,7 @@
 """moto's EC2, which by itself deletes what is still in use and launches anything."""
 
 import base64
+import functools
 
 from moto.ec2.models.amis import Ami
 from moto.ec2.models.instance_types import INSTANCE_TYPES
@@ -17,6 +18,26 @@ def _in_use(what):
 
 
 class Ec2(Listings):
+    @functools.cached_property
+    def launched(self):
+        """By client token, each instance of no group, with its request."""
+        return {}
+
+    def run_instances(self, request):
+        if known := self.launched.get(request["ClientToken"]):
+            if known[1] != request:
+                raise AwsError("IdempotentParameterMismatch", "Arguments differ")
+            return {"Instances": [{"InstanceId": known[0].id}]}
+        _check_template(request)
+        subnet = self.subnet(request["NetworkInterfaces"][0]["SubnetId"])
+        instance = self.launch(request, request["InstanceType"], subnet, {}, spot=False)
+        self.launched[request["ClientToken"]] = instance, request
+        return {"Instances": [{"InstanceId": instance.id}]}
+
+    def terminate_instances(self, request):
+        for instance in map(self.backend.get_instance, request["InstanceIds"]):
+            self.terminate(instance)
+
     def moto(self, operation, params):
         specified = (spec.get("Tags", []) for spec in params.get("TagSpecifications", []))
         for tags in (params.get("Tags", []), *specified):

@@ -1,7 +1,7 @@
 """The control plane and its stack."""
 
 from boatyard.plugin import Busy, Refused
-from boatyard.providers.eks import stacks, subnets
+from boatyard.providers.eks import auto_mode, stacks, subnets
 from boatyard.providers.eks.changing.work import Work, handle
 from boatyard.providers.eks.checks import insights
 from boatyard.providers.eks.common import (
@@ -72,7 +72,7 @@ async def create(work: Work) -> str | None:
         version=minor(work.change.version),
         roleArn=await role_arn(work.aws, role) if role else seen.outputs[SERVICE_ROLE],
         resourcesVpcConfig=given(
-            subnetIds=sorted(subnets.for_control_plane(work.site, seen)),
+            subnetIds=sorted(await subnets.for_control_plane(work.site, seen)),
             securityGroupIds=config.vpc.security_groups,
             endpointPublicAccess=endpoint.public_access is not False,
             endpointPrivateAccess=endpoint.private_access is not False,
@@ -92,6 +92,9 @@ async def create(work: Work) -> str | None:
         bootstrapSelfManagedAddons=False,
         tags=config.tags | work.stamped,
     )
+    if config.auto_mode.enabled:
+        for key, part in (await auto_mode.request(work.site, seen)).items():
+            request[key] = request.get(key, {}) | part
     await work.create("create_cluster", **request)
     return handle("cluster")
 
@@ -144,6 +147,11 @@ async def forget_issuer(work: Work) -> None:
         await work.aws.remove(
             "iam", "delete_open_id_connect_provider", OpenIDConnectProviderArn=arn
         )
+
+
+async def set_auto_mode(work: Work) -> str | None:
+    request = await auto_mode.request(work.site, work.seen)
+    return await work.update("update_cluster_config", name=work.site.name, **request)
 
 
 async def configure(work: Work) -> str | None:

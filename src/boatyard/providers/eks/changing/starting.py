@@ -11,6 +11,7 @@ Maker = Callable[[Work], Awaitable[str | None]]
 
 BY_FIELD: dict[str, Maker] = {
     "tags": cluster.retag,
+    "autoMode": cluster.set_auto_mode,
     "kmsKey": cluster.encrypt,
     "logging.retentionDays": cluster.keep_logs,
     "iam.withOidc": cluster.register_issuer,

@@ -96,7 +96,7 @@ async def addresses(site: EksSite, live: LiveCluster, changes: Sequence[Change])
     for growth in growths(site, live, changes):
         present = live.pool(growth.pool.name)
         has = site.pool_config(present.spec).subnets if present and not present.failed else None
-        subnets = has or await for_pool(site, seen, growth.pool)
+        subnets = seen.subnets_named(has) if has else await for_pool(site, seen, growth.pool)
         needs.append((f"Pool {growth.pool.name}", growth.lasting + growth.passing, subnets))
     found = []
     for purpose, needed, subnets in needs:

@@ -29,7 +29,7 @@ def remedy(version: str) -> str:
 
 
 def lacking(policies: Iterable[Json]) -> list[str]:
-    statements = [each for policy in policies for each in _listed(policy.get("Statement"))]
+    statements = [each for policy in policies for each in listed(policy.get("Statement"))]
 
     def covers(effect: str, action: str) -> bool:
         return any(
@@ -38,7 +38,7 @@ def lacking(policies: Iterable[Json]) -> list[str]:
             # A condition may or may not hold, so it gets the benefit of the doubt.
             and (effect == "Allow" or "Condition" not in each)
             # These actions know no single resources.
-            and ("*" in _listed(each.get("Resource")) or "NotResource" in each)
+            and ("*" in listed(each.get("Resource")) or "NotResource" in each)
             for each in statements
         )
 
@@ -124,11 +124,11 @@ async def _document(aws: Aws, arn: str) -> Json:
     return document
 
 
-def _listed(value: Any) -> list[Any]:
+def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value] if value else []
 
 
 def _names(statement: Json, action: str) -> bool:
-    patterns = _listed(statement.get("Action") or statement.get("NotAction"))
+    patterns = listed(statement.get("Action") or statement.get("NotAction"))
     matches = any(fnmatchcase(action.lower(), str(each).lower()) for each in patterns)
     return matches != ("NotAction" in statement)

@@ -45,11 +45,15 @@ async def cut_off(site: EksSite, live: LiveCluster, changes: Sequence[Change]) -
     if not (has_nat and updates and site.config.vpc.nat is Nat.DISABLE):
         return []
     placed = {
-        f"pool {p.name}": site.pool_config(p.spec).subnets for p in live.pools if not p.failed
+        f"pool {p.name}": seen.subnets_named(site.pool_config(p.spec).subnets or ())
+        for p in live.pools
+        if not p.failed
     }
-    placed |= {f"Fargate profile {name}": it.get("subnets") for name, it in seen.profiles.items()}
+    placed |= {
+        f"Fargate profile {name}": it.get("subnets", []) for name, it in seen.profiles.items()
+    }
     private = subnets.behind_nat(seen)
-    if not (inside := [what for what, ids in placed.items() if private.intersection(ids or ())]):
+    if not (inside := [what for what, ids in placed.items() if private.intersection(ids)]):
         return []
     evidence = f"With vpc.nat Disable, {listing(inside)} would have no way out of the VPC."
     remedy = "Keep vpc.nat, or first replace that with pools whose privateNetworking is false."
@@ -62,10 +66,10 @@ def _blocker(evidence: str, remedy: str) -> Finding:
 
 async def _vpc(site: EksSite, seen: Seen, creates: bool) -> AsyncIterator[Finding]:
     config, aws = site.config, aws_of(site)
-    control = config.vpc.control_plane_subnets or config.vpc.subnets or []
+    control = await subnets.for_control_plane(site, seen)
     pods = config.custom_networking.subnets or {}
     every = await subnets.described(
-        aws, seen, [*control, *(config.vpc.subnets or ()), *pods.values()]
+        site, seen, [*control, *(config.vpc.subnets or ()), *pods.values()]
     )
     vpc_id = config.vpc.id or seen.wiring.get("vpcId") or every[0]["VpcId"]
     if astray := [each["SubnetId"] for each in every if each["VpcId"] != vpc_id]:
@@ -138,7 +142,7 @@ async def _pool(site: EksSite, seen: Seen, pool: Pool) -> AsyncIterator[Finding]
     if not seen.standing and seen.record.network:
         # The stack of an earlier attempt, which is about to be replaced.
         return
-    chosen = await subnets.described(aws, seen, await subnets.for_pool(site, seen, pool))
+    chosen = await subnets.described(site, seen, await subnets.for_pool(site, seen, pool))
     for each in await subnets.public_among(aws, chosen):
         if not each.get("MapPublicIpOnLaunch"):
             evidence = f"{each['SubnetId']} is public but gives instances no public address."

@@ -7,7 +7,15 @@ from boatyard.plugin import Change, Finding, LiveCluster, Refused, Severity, Ver
 from boatyard.providers.eks.aws.calls import AwsError
 from boatyard.providers.eks.catalogue import is_pinned, offer
 from boatyard.providers.eks.changing.addons import not_offered
-from boatyard.providers.eks.checks import capacity, cni_policy, insights, network, roles, settings
+from boatyard.providers.eks.checks import (
+    auto_mode,
+    capacity,
+    cni_policy,
+    insights,
+    network,
+    roles,
+    settings,
+)
 from boatyard.providers.eks.common import EksSite, aws_of, minor, stack_name
 from boatyard.providers.eks.images import instance_facts, instance_types, is_arm
 from boatyard.providers.eks.reading.seen import Seen
@@ -25,6 +33,7 @@ async def check(site: EksSite, live: LiveCluster, changes: Sequence[Change]) -> 
         "the stacks": _stacks(site, seen, changes),
         "the instance types and images": _machines(site, changes),
         "the roles": roles.findings(site, seen, changes),
+        "Auto Mode": auto_mode.findings(site, live, changes),
         "the add-ons' versions": _addon_versions(site, seen, changes),
         "the CNI's policy": cni_policy.findings(site, seen, changes),
         "the vCPU quota": capacity.quotas(site, live, changes),

@@ -35,11 +35,12 @@ def _handed_over(site: EksSite, changes: Sequence[Change]) -> Iterator[str | Non
     config, pods = site.config, site.config.iam.pod_identity_associations
     named = {f"addons.{name}": addon.role_arn for name, addon in config.enabled_addons.items()}
     named |= {f"iam.podIdentityAssociations.{name}": it.role_arn for name, it in pods.items()}
+    named["autoMode"] = config.auto_mode.node_role
     for name, profile in config.fargate_profiles.items():
         named[f"fargateProfiles.{name}"] = profile.pod_execution_role
     for change in changes:
         if change.verb is Verb.CREATE:
-            yield config.iam.service_role
+            yield from (config.iam.service_role, config.auto_mode.node_role)
         elif change.verb is Verb.ADD_POOL:
             yield site.pool_config(site.pool(change.pool)).node_role
         elif change.verb is Verb.CONFIGURE:

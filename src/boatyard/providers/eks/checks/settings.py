@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from boatyard.plugin import Change, Finding, LiveCluster, Severity, Verb, listing
+from boatyard.providers.eks import auto_mode
 from boatyard.providers.eks.catalogue import known
 from boatyard.providers.eks.common import EksSite, minor
 from boatyard.providers.eks.config import (
@@ -117,7 +118,8 @@ def _one_way(site: EksSite, seen: Seen, live: EksConfig, fields: set[str]) -> It
 
 def _addons(site: EksSite, seen: Seen, fields: set[str], creates: bool) -> Iterator[Finding]:
     config, enabled = site.config, site.config.enabled_addons
-    for name in CORE_ADDONS:
+    built_in = auto_mode.will_be_on(config.auto_mode, seen)
+    for name in () if built_in else CORE_ADDONS:
         if name not in enabled and (creates or f"addons.{name}" in fields):
             yield _blocker("addon", f"The cluster cannot work without {name}.", "Leave it enabled.")
     for name, addon in enabled.items():
@@ -132,8 +134,7 @@ def _addons(site: EksSite, seen: Seen, fields: set[str], creates: bool) -> Itera
             yield _blocker("addon", f"Add-on {name} needs a role, and could take none.", remedy)
     by_agent = [f"addons.{name}" for name, addon in enabled.items() if addon.pod_identity]
     by_agent += [f"iam.podIdentityAssociations.{n}" for n in config.iam.pod_identity_associations]
-    built_in = seen.cluster.get("computeConfig", {}).get("enabled")
-    touched = fields & {*by_agent, f"addons.{POD_IDENTITY_AGENT}"}
+    touched = fields & {*by_agent, auto_mode.FIELD, f"addons.{POD_IDENTITY_AGENT}"}
     if by_agent and touched and POD_IDENTITY_AGENT not in enabled and not built_in:
         evidence = f"{listing(by_agent)} needs the Pod Identity agent."
         yield _blocker("addon", evidence, f"Add {POD_IDENTITY_AGENT} to addons.")

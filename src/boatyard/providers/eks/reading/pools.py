@@ -78,13 +78,15 @@ def _wish(site: EksSite, group: str) -> Pool:
 
 def _pool(site: EksSite, seen: Seen, group: str, config: Json, **fields: object) -> Pool:
     wish, size = _wish(site, group), size_of(seen, group)
-    config = config | {"name": None if group == wish.name else group}
+    ids = config["subnets"] or []
+    named = seen.subnets_as_written(ids, site.pool_config(wish).subnets)
+    config = config | {"name": None if group == wish.name else group, "subnets": named or None}
     return Pool.model_validate(
         {
             "name": wish.name,
             "count": size.count,
             "autoscaling": size.autoscaling(wish.autoscaling),
-            "zones": seen.zones(config["subnets"] or []) or None,
+            "zones": seen.zones(ids) or None,
             "config": EksPoolConfig.model_validate(config),
             **fields,
         }

@@ -109,6 +109,18 @@ class Seen:
             names = [stack.outputs.get("Group", "")]
         return next(filter(None, map(self.scaling_groups.get, names)), None)
 
+    def subnets_named(self, names: Iterable[str]) -> list[str]:
+        """The ids of all that these ids, ranges and zones fit."""
+        wanted = set(names)
+        return [key for key, subnet in self.subnets.items() if wanted & names_of(subnet)]
+
+    def subnets_as_written(self, ids: list[str], written: list[str] | None) -> list[str]:
+        """As the spec names them, if it names just these."""
+        names = [names_of(self.subnets[each]) if each in self.subnets else {each} for each in ids]
+        asked = set(written or ())
+        agree = all(asked & each for each in names) and asked <= set().union(*names)
+        return written if written and agree else ids
+
     def zones(self, subnets: Iterable[str]) -> list[str]:
         return sorted({self.subnets[s]["AvailabilityZone"] for s in subnets if s in self.subnets})
 
@@ -136,6 +148,11 @@ async def look(site: EksSite) -> Seen:
         found |= await _inside(aws, cluster)
     named = frozenset(map(site.cloud_name, site.spec.pools))
     return Seen(region=aws.region, named_groups=named, cluster=cluster, stack=stack, **found)
+
+
+def names_of(subnet: Json) -> set[str]:
+    """All that a spec may call it. One for IPv6 alone has no range."""
+    return {subnet[key] for key in ("SubnetId", "CidrBlock", "AvailabilityZone") if key in subnet}
 
 
 def log_group_name(cluster: str) -> str:

@@ -1,5 +1,6 @@
 """The cluster's settings, as a spec would give them."""
 
+from boatyard.providers.eks import auto_mode
 from boatyard.providers.eks.addon_values import (
     filled,
     patch_between,
@@ -66,6 +67,7 @@ def live_config(site: EksSite, seen: Seen) -> EksConfig:
                 for name, profile in seen.profiles.items()
                 if profile["status"] != STILLBORN
             },
+            "auto_mode": auto_mode.as_spec(wish.auto_mode, seen),
             "upgrades": wish.upgrades.model_dump() | {"supportType": support},
         }
     )
@@ -152,8 +154,9 @@ def _access(site: EksSite, seen: Seen) -> Access:
             access_policies=entry["policies"],
         )
         for principal, entry in seen.entries.items()
-        # Or a spec that did not list the credential would lock it out.
-        if principal in wish.entries or not is_caller(seen, principal)
+        # Or a spec that did not list the credential would lock it out, or Auto Mode.
+        if principal in wish.entries
+        or not (is_caller(seen, principal) or principal == seen.cluster["roleArn"])
     }
     return Access.model_validate(
         {

@@ -1,7 +1,7 @@
 """What the cluster's stack is to be made from."""
 
 from boatyard.plugin import Refused, listing
-from boatyard.providers.eks import subnets
+from boatyard.providers.eks import auto_mode, subnets
 from boatyard.providers.eks.addressing import USUAL_ZONE_COUNT, layout
 from boatyard.providers.eks.catalogue import known, service_account
 from boatyard.providers.eks.common import EksSite, aws_of, minor
@@ -33,6 +33,7 @@ async def cluster_record(site: EksSite, seen: Seen) -> ClusterRecord:
     issuer = seen.oidc_provider if seen.standing and config.iam.with_oidc else None
     placement = config.system_components_placement
     profiles = config.fargate_profiles.values()
+    goes_automatic = bool(config.auto_mode.enabled) and not auto_mode.is_on(seen)
     return base.model_copy(
         update={
             "tags": config.tags,
@@ -44,6 +45,11 @@ async def cluster_record(site: EksSite, seen: Seen) -> ClusterRecord:
             # A profile that is about to go still needs its role.
             "makes_fargate_role": any(not profile.pod_execution_role for profile in profiles)
             or (was.makes_fargate_role and bool(seen.profiles)),
+            # These outlast Auto Mode, since EKS clears up with them and a NodeClass may use one.
+            "allows_auto_mode": base.allows_auto_mode
+            or (goes_automatic and base.makes_service_role),
+            "makes_auto_node_role": base.makes_auto_node_role
+            or auto_mode.needs_a_role(config.auto_mode, seen),
             "oidc_provider": issuer,
             "roles": {key: role for key, role in roles.items() if issuer or role.pod_identity},
             "placement": placement,
@@ -66,7 +72,7 @@ async def _beginning(site: EksSite, seen: Seen) -> ClusterRecord:
     config, vpc_id, network = site.config, None, None
     if config.vpc.existing:
         ids = config.vpc.subnets or config.vpc.control_plane_subnets or []
-        found = await subnets.described(aws_of(site), seen, ids)
+        found = await subnets.described(site, seen, ids)
         vpc_id, zones = found[0]["VpcId"], sorted({each["AvailabilityZone"] for each in found})
     else:
         zones = await _zones(site, seen)

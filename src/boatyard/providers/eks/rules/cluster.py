@@ -7,7 +7,7 @@ from boatyard.providers.eks.catalogue import is_pinned, numbers
 from boatyard.providers.eks.checks.cni_policy import NEEDED_FROM, lacking, remedy
 from boatyard.providers.eks.common import LONGEST_NAME, EksDesign
 from boatyard.providers.eks.config import CNI, AuthenticationMode, EksConfig, Grant
-from boatyard.providers.eks.rules import network, pools
+from boatyard.providers.eks.rules import auto_mode, network, pools
 from boatyard.providers.eks.rules.places import CONFIG, MOST_TAGS, Place, bad_name
 from boatyard.providers.eks.values import mapping
 from boatyard.spec import Problem, TaintEffect
@@ -26,6 +26,7 @@ def problems(design: EksDesign) -> Iterator[Problem]:
     if design.spec.version and Version.parse(design.spec.version).patch is not None:
         yield Problem(("spec", "version"), "EKS picks the patch itself.", "Give only the minor.")
     yield from network.problems(design)
+    yield from auto_mode.problems(design)
     yield from _identities(config)
     yield from _addons(config)
     yield from _tolerations(config)

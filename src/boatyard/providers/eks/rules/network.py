@@ -10,6 +10,7 @@ from boatyard.providers.eks.common import EksDesign
 from boatyard.providers.eks.config import EksConfig
 from boatyard.providers.eks.network_config import USUAL_VPC_RANGE, Nat
 from boatyard.providers.eks.rules.places import CONFIG
+from boatyard.providers.eks.values import is_subnet_id
 from boatyard.spec import Problem
 
 PRIVATE = tuple(map(IPv4Network, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")))
@@ -46,6 +47,9 @@ def _existing_vpc(config: EksConfig) -> Iterator[Problem]:
         if key in written:
             message = "this shapes a new VPC, and the subnets name one that exists."
             yield CONFIG(f"vpc.{key}", message, "Keep one of the two.")
+    vpc = config.vpc
+    if not (vpc.id or vpc.control_plane_subnets or any(map(is_subnet_id, vpc.subnets or ()))):
+        yield CONFIG("vpc.id", "missing.", "Add it: a range or a zone does not say which VPC.")
     key = "controlPlaneSubnets" if config.vpc.control_plane_subnets else "subnets"
     if len(set(written[key])) < 2:
         yield CONFIG(f"vpc.{key}", "the control plane needs two zones.", "Add a subnet in another.")

@@ -18,6 +18,14 @@ from boatyard.providers.eks.templates.network import network
 from boatyard.providers.eks.values import mapping
 
 SERVICE_ROLE, FARGATE_ROLE = "ServiceRole", "FargateRole"
+AUTO_NODE_ROLE = "AutoModeNodeRole"
+AUTO_MODE_POLICIES = (
+    "AmazonEKSBlockStoragePolicy",
+    "AmazonEKSComputePolicy",
+    "AmazonEKSLoadBalancingPolicy",
+    "AmazonEKSNetworkingPolicy",
+)
+AUTO_NODE_POLICIES = ("AmazonEKSWorkerNodeMinimalPolicy", "AmazonEC2ContainerRegistryPullOnly")
 
 
 def pod_role_name(key: str) -> str:
@@ -39,6 +47,12 @@ def cluster_template(cluster: str, partition: str, record: ClusterRecord) -> Tem
             record.boundary,
             [aws_policy(partition, "AmazonEKSFargatePodExecutionRolePolicy")],
         )
+    if record.makes_auto_node_role:
+        roles[AUTO_NODE_ROLE] = role(
+            trusting("ec2.amazonaws.com" + ".cn" * (partition == "aws-cn")),
+            record.boundary,
+            [aws_policy(partition, name) for name in AUTO_NODE_POLICIES],
+        )
     return Template(
         description=f"The network and roles of EKS cluster {cluster}. Change it through Boatyard.",
         record=record,
@@ -50,7 +64,8 @@ def cluster_template(cluster: str, partition: str, record: ClusterRecord) -> Tem
 
 def _service_role(partition: str, record: ClusterRecord) -> Json:
     actions = ["kms:Decrypt", "kms:DescribeKey", "kms:Encrypt", "kms:ListGrants"]
-    names = ("AmazonEKSClusterPolicy", "AmazonEKSVPCResourceController")
+    names = ["AmazonEKSClusterPolicy", "AmazonEKSVPCResourceController"]
+    names += AUTO_MODE_POLICIES if record.allows_auto_mode else ()
     return role(
         trusting("eks.amazonaws.com", "sts:TagSession"),
         record.boundary,

@@ -22,6 +22,9 @@ write() {
     mv -f "${1%/*}/.boatyard-new" "$1"
 }
 
+# On an adopted host, once: the old manager's files give way to ours.
+supplant() { [ ! -e "$state/supplant" ] || sh -e "$state/supplant"; }
+
 # Before we first write a file that is outside our folders.
 borrow() {
     ! grep -qxF "$1" "$state/ledger" || return 0

@@ -47,7 +47,10 @@ offer() {
 # pull_images CONFIG UNUSED: what kubeadm needs and the source did not bring.
 pull_images() {
     write "$state/images.yaml" 600 "$1"
-    wanted=$("$store/v$version/kubeadm/program" config images list --config "$state/images.yaml")
+    # An adopted host has its own until its first upgrade.
+    lister=$store/v$version/kubeadm/program
+    [ -x "$lister" ] || lister=kubeadm
+    wanted=$("$lister" config images list --config "$state/images.yaml")
     present=$(containers images list --quiet)
     crictl=$store/v$version/crictl/crictl
     for image in $wanted; do

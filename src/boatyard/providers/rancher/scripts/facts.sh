@@ -3,6 +3,7 @@ facts() {
     for name in phase version staged; do echo "$name" "$(applied $name)"; done
     echo owner "$(cat "$state/owner" 2>/dev/null)"
     for upload in "$state/inbox"/*; do [ ! -e "$upload" ] || echo file "${upload##*/}"; done
+    [ ! -e "$state/supplant" ] || echo unsupplanted yes
     addresses
     [ ! -e "$state/owner" ] || return 0
     for path in /var/lib/boatyard/*/owner /etc/kubernetes/kubelet.conf "$etc"/config.yaml \

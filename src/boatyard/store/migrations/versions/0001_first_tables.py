@@ -29,8 +29,16 @@ def upgrade() -> None:
         sa.Column("role", sa.Text(), nullable=False),
         sa.Column("host", sa.Text(), nullable=False),
         sa.Column("home_id", sa.Text(), nullable=False),
+        sa.Column("master_key", sa.Text()),
         sa.Column("expires_at", sa.DateTime(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "state_jobs",
+        sa.Column("name", sa.Text(), primary_key=True),
+        sa.Column("succeeded_at", sa.DateTime()),
+        sa.Column("failed_at", sa.DateTime()),
+        sa.Column("failure", sa.Text()),
     )
     op.create_table(
         "settings",
@@ -124,9 +132,23 @@ def upgrade() -> None:
         sa.UniqueConstraint("code", name="passes_code"),
     )
     op.create_table(
+        "payload_keys",
+        sa.Column("id", sa.Text(), primary_key=True),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+    )
+    op.create_table(
+        "request_counts",
+        sa.Column("server", sa.Text(), primary_key=True),
+        sa.Column("counts", sa.JSON(), nullable=False),
+        sa.Column("counted_at", sa.DateTime(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(), nullable=False),
+    )
+    op.create_table(
         "request_keys",
         sa.Column("uid", sa.Text(), primary_key=True),
         sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
     )
     op.create_table(
         "credentials",
@@ -205,6 +227,8 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("uid"),
     )
     op.create_index(op.f("ix_operations_cluster_uid"), "operations", ["cluster_uid"], unique=False)
+    op.create_index(op.f("ix_operations_ended_at"), "operations", ["ended_at"], unique=False)
+    op.create_index("operations_endings", "operations", ["cluster_uid", "ended_at"], unique=False)
     op.create_index(op.f("ix_operations_workflow_id"), "operations", ["workflow_id"], unique=False)
     op.create_table(
         "secrets",
@@ -473,6 +497,41 @@ def upgrade() -> None:
         sa.Column("ended_at", sa.DateTime()),
         sa.PrimaryKeyConstraint("uid"),
         sa.UniqueConstraint("project", "open_name", name="rollouts_open_name"),
+    )
+    op.create_table(
+        "sites",
+        sa.Column("uid", sa.Text(), primary_key=True),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("settings", sa.JSON(), nullable=False),
+        sa.UniqueConstraint("project", "name", name="sites_name"),
+    )
+    op.create_table(
+        "site_agents",
+        sa.Column("id", sa.Text(), primary_key=True),
+        sa.Column("site_uid", sa.Text(), sa.ForeignKey("sites.uid"), nullable=False),
+        sa.Column("purpose", sa.Text(), nullable=False),
+        sa.Column("cluster_uid", sa.Text()),
+        sa.Column("operation_uid", sa.Text()),
+        sa.Column("host_name", sa.Text()),
+        sa.Column("token_digest", sa.Text(), nullable=False),
+        sa.Column("key_digest", sa.Text()),
+        sa.Column("expires_at", sa.DateTime(), nullable=False),
+        sa.Column("enrolled_at", sa.DateTime()),
+        sa.Column("revoked_at", sa.DateTime()),
+        sa.UniqueConstraint("token_digest", name="site_agents_token"),
+        sa.UniqueConstraint("key_digest", name="site_agents_key"),
+    )
+    op.create_table(
+        "tunnels",
+        sa.Column("id", sa.Text(), primary_key=True),
+        sa.Column("agent_id", sa.Text(), sa.ForeignKey("site_agents.id"), nullable=False),
+        sa.Column("holder", sa.Text(), nullable=False),
+        sa.Column("host", sa.Text(), nullable=False),
+        sa.Column("port", sa.Integer(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.Column("opened_at", sa.DateTime(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(), nullable=False),
     )
     op.create_table(
         "participants",

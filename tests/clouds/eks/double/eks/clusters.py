@@ -4,7 +4,7 @@ import base64
 import ipaddress
 import uuid
 
-from tests.clouds.eks.double.eks import base
+from tests.clouds.eks.double.eks import automode, base
 from tests.clouds.eks.double.eks.access import Access
 from tests.clouds.eks.double.eks.base import Base, Resource, in_use, invalid, once, picked
 from tests.clouds.eks.double.eks.settings import LOG_TYPES, logging_view
@@ -25,6 +25,7 @@ class Cluster(Resource):
         """EKS installed its unmanaged copies of the core add-ons."""
         self.nodegroups, self.addons, self.profiles, self.associations = {}, {}, {}, {}
         self.access, self.front, self.interfaces = Access(self, creator), None, []
+        automode.admit_roles(self)
         self.insights, self.refresh, self.rollback_to = [], None, None
         self.begin(self._creating(self.cloud.failures.pop("create", None)))
 
@@ -151,10 +152,14 @@ class Clusters(Base):
             "upgradePolicy": {"supportType": "EXTENDED"},
             "deletionProtection": False,
         }
-        facts |= picked(request, "roleArn", "encryptionConfig", "upgradePolicy", "computeConfig")
-        facts |= picked(request, "deletionProtection", "zonalShiftConfig", "storageConfig")
+        facts |= picked(request, "roleArn", "encryptionConfig", "upgradePolicy")
+        facts |= picked(request, "deletionProtection", "zonalShiftConfig")
         creator = self.place.key.principal if is_admin and self.place.key else None
         has_own_addons = request.get("bootstrapSelfManagedAddons", True)
+        if any(automode.switches(request)):
+            facts |= automode.checked(self, facts, request)
+            if has_own_addons:
+                raise invalid("With EKS Auto Mode, bootstrapSelfManagedAddons must be false")
         self.clusters[name] = Cluster(self.place, facts, has_own_addons, creator)
         return {"cluster": self.clusters[name].view()}
 

@@ -3,6 +3,7 @@
 import ipaddress
 import json
 
+from tests.clouds.eks.double.eks import automode
 from tests.clouds.eks.double.eks.base import Base, invalid, once, picked
 from tests.clouds.eks.double.errors import AwsError, UnsimulatedError
 
@@ -58,6 +59,8 @@ class Settings(Base):
         for key, fields in (("endpoint", ENDPOINT), ("placement", PLACEMENT)):
             if part := picked(network, *fields):
                 asked[key] = part
+        if asked and asked.keys() <= set(automode.KEYS):
+            return self._set_auto_mode(request)
         if len(asked) != 1:
             raise invalid("Only one type of update can be allowed.")
         ((key, value),) = asked.items()
@@ -83,6 +86,14 @@ class Settings(Base):
         params = {"ClusterLogging": json.dumps(value)} if key == "logging" else {}
         return cluster.start_update(KINDS[key], params, self._setting(cluster, holder, change))
 
+    def _set_auto_mode(self, request):
+        cluster = self.idle_cluster(request, "AutoModeUpdate")
+        change = automode.checked(self, cluster.facts, request)
+        if all(_same(cluster.facts.get(key), value) for key, value in change.items()):
+            raise invalid("No changes needed for the Auto Mode configuration provided")
+        work = self._setting(cluster, cluster.facts, change)
+        return cluster.start_update("AutoModeUpdate", {}, work)
+
     @once
     def associate_encryption_config(self, request):
         cluster = self.idle_cluster(request, "AssociateEncryptionConfig")
@@ -99,6 +110,8 @@ class Settings(Base):
             cluster.take_subnets()
         if "logging" in change:
             self.open_log_group(cluster)
+        if "computeConfig" in change:
+            automode.admit_roles(cluster)
         if "accessConfig" in change:
             cluster.access.admit_creator()
 

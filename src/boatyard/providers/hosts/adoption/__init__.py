@@ -1,0 +1,1 @@
+"""Taking over a cluster that runs already, and telling who owns one."""

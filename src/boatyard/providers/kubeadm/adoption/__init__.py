@@ -1,0 +1,1 @@
+"""Adopting a cluster that kubeadm made without Boatyard."""

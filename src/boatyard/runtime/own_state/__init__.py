@@ -1,0 +1,1 @@
+"""Boatyard's own state: its master key, its backups, and how long it keeps history."""

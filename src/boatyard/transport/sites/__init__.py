@@ -1,0 +1,1 @@
+"""Reaching a site: worker ─▶ the API server's relay ─▶ websocket ─▶ agent ─▶ address."""

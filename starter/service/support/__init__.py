@@ -1,0 +1,1 @@
+"""Support bundles: what somebody who helps needs to see, with the secrets taken out."""
