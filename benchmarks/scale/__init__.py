@@ -1,0 +1,1 @@
+"""A thousand clusters, and a cluster of a thousand nodes: in memory, on real Temporal."""
