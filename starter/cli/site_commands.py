@@ -149,7 +149,7 @@ def delete(
     ticket: o.Ticket = None,
     output: o.Output = Format.TEXT,
 ) -> None:
-    """Delete a site that no cluster names, and cut off its agents."""
+    """Delete a site that no cluster or credential names, and cut off its agents."""
     confirm(f"This deletes site {name}, and cuts off its agents.", yes)
     Api.find().call("DELETE", _path(project, name), None, reason=reason, ticket=ticket)
     say_json({"name": name}) if output is Format.JSON else say(f"Deleted site {name}.")

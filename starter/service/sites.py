@@ -1,5 +1,6 @@
 """Sites as their admins see them, and the manifest that registers a cluster from inside."""
 
+import contextlib
 import re
 from collections import Counter
 from datetime import UTC, datetime, timedelta
@@ -10,7 +11,8 @@ from pydantic import AfterValidator, Field
 from boatyard.decide.sites import manifest
 from boatyard.decide.sites.allowing import Rule
 from boatyard.decide.sites.launch import AgentLaunch
-from boatyard.errors import BadInput, NotFound, Refused, listing
+from boatyard.errors import BadInput, BoatyardError, NotFound, Refused, listing
+from boatyard.hosted.credential import OnPremises
 from boatyard.model.base import Model
 from boatyard.model.records import Author, ClusterRecord, Ledger
 from boatyard.model.requests import Kind, Note, Remark
@@ -28,6 +30,7 @@ from boatyard.spec.certificates import Certificate
 from boatyard.spec.placement import Scheduling
 from boatyard.spec.values import Duration, Name
 from boatyard.starter.service.context import Service
+from boatyard.starter.service.credentials import model_of
 from boatyard.starter.service.providers import require_enabled
 from boatyard.store.operations import Entry
 from boatyard.store.sites import new_token
@@ -139,6 +142,11 @@ async def delete(service: Service, site: SiteRecord, author: Author) -> None:
         raise Refused(
             f"Site {site.name} is the way to {listing(users)}. Delete, release or move those first."
         )
+    if users := await _credentials(service, site):
+        raise Refused(
+            f"Site {site.name} is the way to the server of credential {listing(users)}. Give each "
+            "another site or none with `boatyard credential update`, or delete it, first."
+        )
     await service.store.sites.delete(site, author)
 
 
@@ -202,6 +210,17 @@ async def manifest_for(
 async def _clusters(service: Service, site: SiteRecord) -> list[ClusterRecord]:
     everything = await service.store.clusters.all(site.project)
     return [each for each in everything if each.spec.site == site.name]
+
+
+async def _credentials(service: Service, site: SiteRecord) -> list[str]:
+    """One that is damaged, or whose plug-in does not load, leads nowhere as it is."""
+    shelf, found = service.store.credentials, []
+    for each in await shelf.all(site.project):
+        with contextlib.suppress(BoatyardError):
+            if issubclass(await model_of(each.type), OnPremises):
+                _, values = await shelf.open(site.project, each.name)
+                found += [each.name] * (values.get("site") == site.name)
+    return found
 
 
 def _state(agent: AgentRecord, connections: int) -> str:

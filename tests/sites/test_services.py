@@ -84,6 +84,19 @@ async def test_a_credential_crosses_an_agent_only_to_a_verified_name(yard, sites
     assert [each.headers["Authorization"] for each in server.requests] == ["Bearer a-secret-token"]
 
 
+def test_a_site_stays_while_a_credential_names_it(yard):
+    site, path = Site(yard, LOOPBACK), "/projects/default/credentials/lonely-vcenter"
+    values = {"server": LOOPBACK, "username": USER, "password": PASSWORD, "site": site.name}
+    yard.api.post(path, {"type": "vsphere", "values": values, "check": False})
+
+    with pytest.raises(Refused, match="credential lonely-vcenter"):
+        yard.api.call("DELETE", site.path, None)
+
+    yard.api.call("DELETE", Site(yard, LOOPBACK).path, None)
+    yard.api.call("PATCH", path, {"values": {"site": None}, "check": False})
+    yard.api.call("DELETE", site.path, None)
+
+
 def test_a_vcenter_is_checked_through_the_site_of_its_credential(yard, sites, tmp_path):
     online, offline = sites
     with Server(tmp_path) as server:
