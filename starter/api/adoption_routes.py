@@ -1,7 +1,6 @@
 """The routes of `adopt` and `release`. Keys travel in bodies, and never reach Temporal."""
 
 from boatyard.model.records import Author
-from boatyard.spec import Cluster
 from boatyard.spec.values import Name
 from boatyard.starter.api.guards import ADMINS, CLUSTER, Actor, Calling, Live, Served, make_router
 from boatyard.starter.service.adopting import discovering, releasing, taking
@@ -10,6 +9,7 @@ from boatyard.starter.service.adopting.orders import (
     AdoptOrder,
     DraftOrder,
     Handover,
+    Released,
     ReleaseOrder,
 )
 from boatyard.starter.service.steering import Overriding
@@ -45,7 +45,7 @@ async def hand_over_cluster(
 @router.post(CLUSTER + "/release", dependencies=ADMINS, response_model_exclude_defaults=True)
 async def release_cluster(
     service: Served, cluster: Live, actor: Actor, order: ReleaseOrder
-) -> Cluster:
+) -> Released:
     """Forgets a cluster, which keeps running. One with machines needs its hand-over's receipt."""
     author = Author.of(actor, order)
     return await releasing.release(service, cluster, author, order.receipt, override=order.override)

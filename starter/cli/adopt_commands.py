@@ -137,6 +137,8 @@ def release(
         say(remark, aside=True, colour="yellow")
     order = why | {"receipt": given["receipt"]}
     document = api.post(cluster_path(project, cluster, "release"), order)
+    for remark in document.pop("remarks", ()):
+        say(remark, aside=True, colour="yellow")
     warn_of_survivors(api, project, cluster)
     say_json(document) if output is Format.JSON else typer.echo(texts[SPEC], nl=False)
 

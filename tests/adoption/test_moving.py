@@ -50,6 +50,24 @@ async def test_it_moves_only_once_it_is_released(harbour, office, new_office, wi
     assert "systemctl start --no-block k3s-agent" in hosts[1].calls()
 
 
+@pytest.mark.parametrize("answers", ["hosts", "api", "nothing"])
+async def test_a_release_says_so_if_it_could_leave_no_word(harbour, office, new_office, answers):
+    hosts, second = layouts.k3s(harbour), await new_office()
+    spec = await office.adopt_from(hosts[0])
+    cluster, author = await office.cluster(), Author(actor="ann")
+    given = await releasing.hand_over(office.service, cluster, author)
+    for host in hosts:
+        host.silent, harbour.api_is_up = answers != "hosts", answers == "api"
+
+    released = await releasing.release(office.service, cluster, author, given.receipt)
+
+    for host in hosts:
+        host.silent, harbour.api_is_up = False, True
+    is_lost = answers == "nothing"
+    assert ["--take-over" in each for each in released.remarks] == [True] * is_lost
+    assert ids(await second.adopt(spec, dry_run=True)) == ["owned"] * is_lost
+
+
 async def an_activity_of(office, meanwhile=None):
     uid = (await office.cluster()).record.uid
     operation = await office.store.operations.add(uid, entry("upgrade"))

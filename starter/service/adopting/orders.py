@@ -118,6 +118,13 @@ class Handover(Model):
     remarks: list[str] = Field(default_factory=list)
 
 
+class Released(Cluster):
+    """The spec of a cluster that is no longer managed."""
+
+    remarks: list[str] = Field(default_factory=list)
+    """What the release could not do. Absent if there is nothing."""
+
+
 class ReleaseOrder(Overriding):
     receipt: Note | None = None
     """From the hand-over. Needed for a cluster whose machines Boatyard runs."""

@@ -17,9 +17,9 @@ from boatyard.runtime.archives import RECOVERY_KEY, bundle_under, recovery_key
 from boatyard.runtime.kubeconfigs.tidying import let_go
 from boatyard.runtime.managed import Managed
 from boatyard.runtime.sites import dismiss_agents
-from boatyard.spec import Cluster
 from boatyard.spec.labels import matches
-from boatyard.starter.service.adopting.orders import Handover, Keys
+from boatyard.starter.service.adopting.census import adopter_for
+from boatyard.starter.service.adopting.orders import Handover, Keys, Released
 from boatyard.starter.service.context import Service
 from boatyard.store.operations import Entry
 from boatyard.worker.connection import task_queue
@@ -52,7 +52,7 @@ async def release(
     receipt: str | None,
     *,
     override: bool = False,
-) -> Cluster:
+) -> Released:
     """It needs nothing of a cloud, so it works with a dead credential or a broken plug-in."""
     record, has_machines = cluster.record, bool(await cluster.machines())
     await _require_idle(service, cluster)
@@ -67,13 +67,18 @@ async def release(
     await service.store.adoptions.fence(record.uid, FENCED)
     # Before the record goes, so that a release that breaks off leaves no owner rather than two.
     is_told = has_machines and await cluster.distribution.disown(record)
-    await _end_bootstrap_nodes(cluster, author)
+    remarks = await _end_bootstrap_nodes(cluster, author)
+    if has_machines and not is_told and adopter_for(record.spec.provider):
+        remarks.append(
+            f"No host of {record.name} answered, nor did its API, so they still name this "
+            "installation as their owner. To adopt it in another, add --take-over."
+        )
     # Only now, since they may be the way to the cluster.
     await dismiss_agents(cluster, author)
     title = f"Release {record.name}" + ", and leave word on its hosts" * is_told
     await service.store.adoptions.release(record.uid, Entry(Kind.RELEASE, title, author))
     await fleet_watch.hasten(service.store, record.project, service.temporal, task_queue())
-    return record.document
+    return Released(**dict(record.document), remarks=remarks)
 
 
 def manifest_of(record: ClusterRecord) -> Manifest:
@@ -94,8 +99,9 @@ async def _require_idle(service: Service, cluster: Managed) -> None:
         raise Refused(f"{other.workflow_id} is still open. Wait for it, or cancel it.")
 
 
-async def _end_bootstrap_nodes(cluster: Managed, author: Author) -> None:
-    """Those of terminated operations, which no later one will now remove."""
+async def _end_bootstrap_nodes(cluster: Managed, author: Author) -> list[str]:
+    """Those of terminated operations, which no later one will now remove. Says which remain."""
+    remarks = []
     for node in await cluster.store.sites.bootstrap_nodes(cluster.record.uid):
         try:
             cloud = cluster.cloud
@@ -107,6 +113,8 @@ async def _end_bootstrap_nodes(cluster: Managed, author: Author) -> None:
             detail = f"Bootstrap node {node.id} may run on until it ends by itself. {error}".strip()
             audit = cluster.store.operations.audit
             await audit(cluster.record.uid, author, "bootstrap node abandon", None, detail)
+            remarks.append(detail)
+    return remarks
 
 
 async def _rules_overridden(cluster: Managed, *, override: bool) -> list[str]:
