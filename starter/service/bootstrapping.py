@@ -14,7 +14,7 @@ from boatyard.model.requests import Kind
 from boatyard.model.state import ClusterState
 from boatyard.runtime.managed import Managed
 from boatyard.runtime.vetting import refuse_for, vet_life
-from boatyard.spec.bootstrap import BootstrapSettings, Format
+from boatyard.spec.bootstrap import Format, Rendering
 from boatyard.spec.values import Name
 
 
@@ -45,7 +45,7 @@ async def hand_out(cluster: Managed, order: BootstrapOrder, actor: str) -> Boots
             f"Pool {pool.name} runs etcd or the control plane, whose keys never travel in "
             "bootstrap data. Name a pool of workers, or give this one hosts with the driver ssh."
         )
-    settings = BootstrapSettings(format=order.format, extra=order.extra)
+    settings = Rendering(format=order.format, extra=order.extra)
     # Before the distribution is asked, which may issue a token.
     bootstrap.Extra.of(settings)
     state = await cluster.observe()

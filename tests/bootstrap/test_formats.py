@@ -7,12 +7,13 @@ from dataclasses import replace
 
 import pytest
 import yaml
+from pydantic import ValidationError
 
 from boatyard.bootstrap import fitted, render, script
 from boatyard.errors import BadInput, Refused
 from boatyard.machines.vm.access import new_key
 from boatyard.model.bootstrap import Administrator, Bootstrap, File
-from boatyard.spec.bootstrap import BootstrapSettings, Format
+from boatyard.spec.bootstrap import BootstrapSettings, Format, Rendering
 from tests.bootstrap.judges import cloud_init_complaints, ignition_complaints
 from tests.vm.guests import content_of
 
@@ -52,11 +53,19 @@ BUTANE = "variant: fcos\nversion: 1.4.0\nstorage:\n  files:\n    - path: /etc/mo
 
 def rendered(form, extra=None, data=DATA):
     extra = json.dumps(extra) if isinstance(extra, dict) else extra
-    return render(data, BootstrapSettings(format=form, extra=extra))
+    return render(data, Rendering(format=form, extra=extra))
 
 
 def ignition(**parts):
     return {"ignition": {"version": "3.0.0"}} | parts
+
+
+def test_a_pool_is_offered_only_the_formats_that_an_image_reads():
+    offered = BootstrapSettings.model_json_schema()["properties"]["format"]
+    assert offered.get("enum") == ["cloud-init", "ignition"]
+    assert BootstrapSettings(format="Ignition").format is Format.IGNITION
+    with pytest.raises(ValidationError, match="format"):
+        BootstrapSettings(format="script")
 
 
 @pytest.mark.slow

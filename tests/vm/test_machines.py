@@ -215,11 +215,12 @@ async def test_a_missing_extra_is_named(bench, record):
     ("settings", "path"),
     [
         ({"jump": ["127.0.0.1"]}, ("jump", 0)),
-        ({"bootstrap": {"format": "script"}}, ("bootstrap", "format")),
+        ({"bootstrap": {"format": "ignition"}}, ("bootstrap", "format")),
         ({"bootstrap": {"extra": "packages: [jq]"}}, ("bootstrap", "extra")),
     ],
 )
-async def test_validation_names_the_key(bench, record, settings, path):
+async def test_validation_names_the_key(bench, record, settings, path, monkeypatch):
+    monkeypatch.setattr(type(bench.driver), "formats", ["cloud-init"])
     record = await bench.revise(record, **settings)
     problem = next(iter(bench.driver.validate(record.document, record.spec.pools[1:])))
     assert problem.path == ("spec", "pools", 1, "machine", *path)

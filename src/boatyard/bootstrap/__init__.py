@@ -8,12 +8,12 @@ from boatyard.bootstrap import butane, cloud_init, ignition, script
 from boatyard.bootstrap.extra import Extra, Kind
 from boatyard.errors import BadInput
 from boatyard.model.bootstrap import Bootstrap, File
-from boatyard.spec.bootstrap import BootstrapSettings, Format
+from boatyard.spec.bootstrap import Format, Rendering
 
 __all__ = ["Extra", "fitted", "render"]
 
 
-async def render(data: Bootstrap, settings: BootstrapSettings) -> str:
+async def render(data: Bootstrap, settings: Rendering) -> str:
     """The same text for the same input. BadInput if the extra data cannot be merged whole."""
     extra = await asyncio.to_thread(Extra.of, settings)
     tree = extra.tree if extra else {}

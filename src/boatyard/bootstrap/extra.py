@@ -13,7 +13,7 @@ from ruamel.yaml.nodes import ScalarNode
 from ruamel.yaml.resolver import VersionedResolver
 
 from boatyard.errors import BadInput
-from boatyard.spec.bootstrap import BootstrapSettings, Format
+from boatyard.spec.bootstrap import Format, Rendering
 
 Tree = dict[str, Any]
 MOST_VALUES, DEEPEST = 100_000, 50
@@ -38,7 +38,7 @@ class Extra:
     tree: Tree = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(cls, settings: BootstrapSettings) -> Self | None:
+    def of(cls, settings: Rendering) -> Self | None:
         text = (settings.extra or "").removeprefix("\ufeff").lstrip()
         if not text:
             return None
