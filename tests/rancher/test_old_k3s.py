@@ -114,6 +114,16 @@ def test_a_setting_cannot_come_with_an_upgrade_through_a_minor_that_lacks_it():
     assert list(K3sDistribution.objections(k3s("1.25"), wanted)) == []
 
 
+@pytest.mark.parametrize("skipped", ["servicelb", "traefik, servicelb", ["traefik", "servicelb"]])
+@pytest.mark.parametrize("in_pool", [False, True])
+def test_no_deploy_can_give_way_to_disable_but_not_just_go(skipped, in_pool):
+    own = {"uncheckedOptions": {"no-deploy": skipped}}
+    before = k3s("1.24", **({"each": {"servers": {"config": own}}} if in_pool else own))
+    assert list(K3sDistribution.objections(before, k3s("1.25", disable=["servicelb"]))) == []
+    (finding,) = K3sDistribution.objections(before, k3s("1.25"))
+    assert "config.disable cannot change from servicelb to none" in finding.evidence
+
+
 @pytest.mark.parametrize(("runs", "target", "blocks"), [(24, 26, 0), (24, 27, 1), (25, 28, 0)])
 def test_a_kubelet_from_before_1_25_may_lag_only_two_minors(runs, target, blocks):
     world = World()

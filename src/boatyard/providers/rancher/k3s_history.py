@@ -9,7 +9,7 @@ from boatyard.providers.hosts.checks import CONFIG
 from boatyard.providers.hosts.config import networks
 from boatyard.providers.rancher.config import NodeConfig
 from boatyard.providers.rancher.flavour import K3S, first_after
-from boatyard.providers.rancher.settings import Settings
+from boatyard.providers.rancher.settings import Settings, as_list
 from boatyard.spec import Cluster, Problem
 from boatyard.spec.problems import KeyPath
 from boatyard.spec.values import Version
@@ -42,8 +42,12 @@ IPV6_FIRST = ("1.26.10", "1.27.7", "1.28.3")
 """Until these, a cluster with both families listens on IPv4's loopback, whatever their order."""
 ANY_DATA_DIR = ("1.31.0",)
 """Until this, k3s-killall.sh finds containers only by a `k3s/data/` in their shim's path."""
+TOGETHER = (
+    "To move a running cluster to that, release it, change all of its servers together, and adopt "
+    "it again."
+)
 GONE_KEYS = {
-    "no-flannel": ("1.24", "Use `cni: none`."),
+    "no-flannel": ("1.24", f"Use `cni: none`. {TOGETHER}"),
     "no-deploy": ("1.25", "Use disable."),
     "disable-selinux": ("1.26", "Remove this key."),
 }
@@ -89,6 +93,18 @@ def objections(before: Cluster, after: Cluster) -> Iterator[Finding]:
         )
 
 
+def not_deployed(cluster: Cluster) -> set[str]:
+    """What the servers leave out by `no-deploy`, for which `disable` can stand in on one server
+    at a time."""
+    found: set[str] = set()
+    for settings in (Settings.of(cluster, pool) for pool in cluster.spec.pools):
+        if settings.server and settings.flavour is K3S:
+            given = (settings.options.get(key, []) for key in ("no-deploy", "no-deploy+"))
+            listed = ",".join(str(each) for value in given for each in as_list(value))
+            found |= set(listed.replace(",", " ").split())
+    return found
+
+
 def _too_new(settings: Settings, number: int, version: Version) -> Iterator[Problem]:
     for need in _needs(settings, number):
         if first := first_after(version, need.firsts):
@@ -124,8 +140,7 @@ def _gone(settings: Settings, number: int, version: Version) -> Iterator[Problem
         yield Problem(
             (*CONFIG, "options", "flannel-backend"),
             f"K3s dropped the backend {backend} in {end}.",
-            "Use wireguard-native. To move a running cluster to that, release it, change all of "
-            "its servers together, and adopt it again.",
+            f"Use wireguard-native. {TOGETHER}",
         )
 
 

@@ -65,6 +65,7 @@ def _fixed(cluster: Cluster) -> dict[str, tuple[object, str]]:
     endpoint, network, cloud = config.endpoint, config.network, config.cloud_provider
     shared = endpoint and endpoint.virtual_ip and f"{endpoint.host} (VRRP id {router_id(endpoint)})"
     critical = disabled(settings) & {*SWITCHES, "servicelb"} - {"scheduler"}
+    critical |= k3s_history.not_deployed(cluster) & {"servicelb"}
     default = "aescbc" if settings.flavour.static_pods else None
     return {
         "endpoint.virtualIp": (shared, "nodes and clients find the API by it"),
