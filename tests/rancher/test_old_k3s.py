@@ -124,6 +124,23 @@ def test_no_deploy_can_give_way_to_disable_but_not_just_go(skipped, in_pool):
     assert "config.disable cannot change from servicelb to none" in finding.evidence
 
 
+def test_a_conversion_does_not_drop_an_encrypted_network():
+    text = f"""
+apiVersion: provisioning.cattle.io/v1
+kind: Cluster
+metadata: {{name: demo}}
+spec:
+  kubernetesVersion: v{OLD}
+  rkeConfig:
+    machineGlobalConfig: {{flannel-backend: wireguard}}
+"""
+    assert of_text(text).config["options"] == {"flannel-backend": "wireguard"}
+    with pytest.raises(SpecError, match="Use wireguard-native"):
+        of_text(text, version="1.33")
+    unheeded = of_text(text.replace(OLD, "1.33.4+rke2r1"))
+    assert unheeded.lost == {"spec.rkeConfig.machineGlobalConfig.flannel-backend"}
+
+
 @pytest.mark.parametrize(("runs", "target", "blocks"), [(24, 26, 0), (24, 27, 1), (25, 28, 0)])
 def test_a_kubelet_from_before_1_25_may_lag_only_two_minors(runs, target, blocks):
     world = World()

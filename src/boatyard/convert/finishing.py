@@ -26,6 +26,8 @@ VITAL_IN_MACHINE = (
     *("driver", "credential", "hosts", "region", "vpcId", "subnets", "datacenter", "template"),
     *("cluster", "networks", "resourceGroup", "location", "vnet", "subnet", "publicAddress"),
 )
+FLANNEL = ("spec", "config", "options", "flannel-backend")
+"""K3s's default encrypts nothing. RKE2 has no such key."""
 NO_REFERENCE = "it seems to hold a secret, and a spec can refer to none here."
 
 
@@ -87,6 +89,8 @@ def _culprits(tree: Part, problem: Problem) -> list[list[Part]]:
     """The way down to each part that must go."""
     chain = tree.chain(problem.path)
     if _is_vital(problem.path) or _is_vital(problem.path[: len(chain) - 1]):
+        return []
+    if problem.path == FLANNEL and tree.value["spec"].value["provider"].value == "k3s":
         return []
     if problem.path[-1] == "labels":
         named = re.findall(r"[\w./-]*\w", problem.message)
