@@ -93,7 +93,9 @@ class Network:
         if sealed.on:
             sealed.lose("the endpoint is private, but no VPC endpoints are made for the nodes.")
         if sealed.on or public.off:
-            (public or sealed).warn("Boatyard's server and workers must be able to reach the VPC.")
+            (public or sealed).warn(
+                "add a `site`, unless Boatyard's server and workers can reach the VPC."
+            )
         return {
             "publicAccess": public or not sealed.on,
             "privateAccess": private or sealed.on,
