@@ -8,6 +8,7 @@ from tests.manual.markdown import prose, table
 
 IN_THE_SPEC = {
     "Cluster": "cluster",
+    "ClusterSpec": "spec",
     "SnapshotPlace": "specsnapshots",
     "Placement": "specsystemcomponentsplacement",
 }
