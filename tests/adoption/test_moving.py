@@ -1,17 +1,19 @@
 """A cluster never has two owners."""
 
 import asyncio
+from unittest.mock import AsyncMock
 
 import pytest
 from temporalio.testing import ActivityEnvironment
 
-from boatyard.activities import work
+from boatyard.activities import snapshot_watch, work
 from boatyard.activities.work import installation, working
 from boatyard.errors import HostFailed, Refused
 from boatyard.model.progress import Ticket
 from boatyard.model.records import Author, Snapshot
 from boatyard.model.tasks import Task
 from boatyard.providers.hosts.adoption import tenure
+from boatyard.runtime import checking
 from boatyard.starter.service import bootstrapping, snapshots
 from boatyard.starter.service.adopting import releasing
 from boatyard.store.adoptions import Adoptions
@@ -159,6 +161,24 @@ async def test_an_owner_that_was_taken_over_deletes_no_snapshot_and_lets_no_node
         await bootstrapping.hand_out(old, bootstrapping.BootstrapOrder(pool="workers"), "ann")
 
     assert file.exists()
+
+
+async def test_an_owner_that_was_taken_over_schedules_no_snapshot(
+    harbour, office, new_office, monkeypatch
+):
+    spec = (await office.discover(layouts.k3s(harbour)[0])).spec
+    spec["spec"]["snapshots"] = {"schedule": "@daily"}
+    assert (await office.adopt(spec)).adopted
+    monkeypatch.setattr(snapshot_watch, "start_unasked", start := AsyncMock())
+    await snapshot_watch.start_if_due(await office.cluster())
+    assert start.await_count == 1
+
+    assert (await (await new_office()).adopt(spec, take_over=True)).adopted
+    await snapshot_watch.start_if_due(old := await office.cluster())
+
+    assert start.await_count == 1
+    (alarm,) = await snapshot_watch.examine(old, await checking.check_up(old))
+    assert (alarm.id, alarm.next) == ("backup-stopped", "boatyard release demo --project default")
 
 
 @pytest.mark.parametrize("step", ["let_go", "dismiss_agents"])
