@@ -6,7 +6,7 @@ import sys
 
 from benchmarks.scale import creating, idling, upgrading
 from benchmarks.scale.figures import Figures
-from benchmarks.scale.stack import NotDone, running
+from benchmarks.scale.stack import running
 
 ROWS = ("create", "idle", "upgrade")
 SMALLEST, SHORTEST_INTERVAL = 10, 45
@@ -30,7 +30,8 @@ def parse() -> argparse.Namespace:
 
 def measure(figures: Figures, given: argparse.Namespace) -> None:
     rows = given.rows or ROWS
-    with contextlib.ExitStack() as keeper:
+    of_a_fleet = " and ".join(row for row in ("create", "idle") if row in rows)
+    with figures.attempting(of_a_fleet), contextlib.ExitStack() as keeper:
         if "create" in rows:
             fleet = creating.measure(figures, given.size, given.turns, given.interval, keeper)
         elif "idle" in rows:
@@ -39,15 +40,14 @@ def measure(figures: Figures, given: argparse.Namespace) -> None:
         if "idle" in rows:
             idling.measure(figures, fleet)
     if "upgrade" in rows:
-        upgrading.measure(figures, given.size, given.turns, given.interval, given.max_unavailable)
+        with figures.attempting("upgrade"):
+            pace = given.max_unavailable
+            upgrading.measure(figures, given.size, given.turns, given.interval, pace)
 
 
 def main() -> None:
     figures = Figures()
-    try:
-        measure(figures, parse())
-    except NotDone as error:
-        sys.exit(f"The work was not done. {error}")
+    measure(figures, parse())
     sys.exit(f"Missed: {'; '.join(map(str.strip, figures.missed))}." if figures.missed else 0)
 
 

@@ -38,14 +38,21 @@ def measure(
     """Each turn has a new stack. The last is left running, with its `count` clusters."""
     tenth, small, large = max(count // 10, 1), list[Burst](), list[Burst]()
     rounds = max(turns, SMALL_TURNS)
+
+    def take_turn(stack: Stack, size: int) -> Burst:
+        burst = create_many(stack, size)
+        remark = f"the first in {burst.first:.1f} s, the worker at {burst.megabytes:.0f} MB"
+        figures.show(f"a turn of {size} creates", burst.last, "s", remark)
+        return burst
+
     # In turns, since the machine's speed drifts.
     for left in range(rounds, 0, -1):
         with running(interval) as stack:
-            small.append(create_many(stack, tenth))
+            small.append(take_turn(stack, tenth))
         if left <= turns:
             with contextlib.ExitStack() as passing:
                 stack = (passing if left > 1 else keeper).enter_context(running(interval))
-                large.append(create_many(stack, count))
+                large.append(take_turn(stack, count))
     each = {}
     for size, bursts in ((tenth, small), (count, large)):
         times = [burst.last / size for burst in bursts]

@@ -1,5 +1,8 @@
 """Prints figures as they come, and remembers which missed their targets."""
 
+import contextlib
+import traceback
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 
@@ -15,3 +18,12 @@ class Figures:
         is_missed = figure > most
         self.missed += [what] * is_missed
         self.show(what, figure, unit, f"target {most:g}{', MISSED' * is_missed}")
+
+    @contextlib.contextmanager
+    def attempting(self, what: str) -> Iterator[None]:
+        """Work that fails counts as a miss, and the rest of a long run goes on."""
+        try:
+            yield
+        except Exception:
+            traceback.print_exc()
+            self.missed.append(f"{what}, which did not finish")

@@ -16,7 +16,6 @@ from benchmarks.scale.stack import (
     require,
     require_built,
     running,
-    seconds_of,
     shares,
     turns_of,
 )
@@ -106,9 +105,11 @@ def _time_list(stack: Stack, count: int) -> float:
 
 
 def _time_creates(stack: Stack, count: int) -> list[float]:
+    """From the request, since the API checks and plans before it records an operation."""
     times = []
     for _ in range(count):
-        times.append(seconds_of(stack.finish(stack.start_create(), pause=0.5)))
+        began = time.time()
+        times.append(moment(stack.finish(stack.start_create(), pause=0.5)["endedAt"]) - began)
         require_built(stack.clusters[-1], 1, OLD)
     return times
 

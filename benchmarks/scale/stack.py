@@ -1,6 +1,7 @@
 """An embedded stack with the in-memory provider, and what its processes use."""
 
 import contextlib
+import shutil
 import tempfile
 import threading
 import time
@@ -84,13 +85,17 @@ class Stack:
 @contextlib.contextmanager
 def running(interval: int) -> Iterator[Stack]:
     """In a new home, whose clusters are checked every `interval` seconds."""
-    with tempfile.TemporaryDirectory(prefix="boatyard-bench-") as folder:
-        yard = Yard(Path(folder), BOATYARD_HEALTH_INTERVAL=f"{interval}s")
-        try:
-            yard.run("up")
-            yield Stack(yard, interval)
-        finally:
-            yard.run("down")
+    folder = Path(tempfile.mkdtemp(prefix="boatyard-bench-"))
+    yard = Yard(folder, BOATYARD_HEALTH_INTERVAL=f"{interval}s")
+    try:
+        yard.run("up")
+        yield Stack(yard, interval)
+    except BaseException as error:
+        error.add_note(f"The home and its logs are kept in {folder}.")
+        raise
+    finally:
+        yard.run("down")
+    shutil.rmtree(folder)
 
 
 def require_built(cluster: MemoryCluster, nodes: int, version: str) -> None:

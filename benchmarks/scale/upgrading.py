@@ -51,7 +51,9 @@ def measure(
     runs: dict[int, list[Upgrade]] = {tenth: [], nodes: []}
     # The small one before and after each large one, since the machine's speed drifts.
     for size in [tenth, nodes] * turns + [tenth]:
-        runs[size].append(upgrade(size, interval, max_unavailable))
+        runs[size].append(done := upgrade(size, interval, max_unavailable))
+        remark = f"the longest history has {max(done.histories)} events"
+        figures.show(f"a turn of {size} nodes", done.seconds, "s", remark)
     each = {}
     for size, upgrades in runs.items():
         times, spent = [one.seconds / size for one in upgrades], upgrades[-1].spent
