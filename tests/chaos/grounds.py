@@ -10,14 +10,16 @@ from tests.chaos.checks import Moment
 from tests.chaos.faults import IN_THE_PROVIDER, KINDS
 from tests.lab import specs, workloads
 from tests.lab.background import repeatedly
-from tests.lab.cluster import HostCluster
+from tests.lab.cluster import HostCluster, eventually
+from tests.lab.evidence import save_host_logs
 from tests.lab.lab import Lab
 from tests.support import addons, programs
-from tests.support.local import LocalCluster, budget, deployment
+from tests.support.local import LocalCluster, budget, deployment, is_ready
 from tests.support.memory import MemoryCluster
 from tests.support.waiting import until
 
 REPLICAS = workloads.REPLICAS
+STEADY_LOOKS = 3
 MARKS = (CORDONED_BY, DRAINED_SOON, EXCLUDED_BY, SURGED_FOR)
 
 
@@ -63,7 +65,7 @@ class Memory:
         return workers - 1
 
     @contextlib.contextmanager
-    def watching(self):
+    def watching(self, kind):
         """Yields a list that holds every state that the cluster went through, once it is over."""
         moments = []
         with self.world.edit() as state:
@@ -125,7 +127,10 @@ class Local:
         cluster.kubeconfig.write_text(json.dumps(cluster.yard.client.request("GET", path)))
         if "web" not in self._names("deployments"):
             cluster.make(*self._web())
-        cluster.wait_ready("web", REPLICAS)
+        self._await_web()
+
+    def _await_web(self):
+        self.cluster.wait_ready("web", REPLICAS)
 
     def _web(self):
         return deployment("web", REPLICAS), budget("web", "web", maxUnavailable=1)
@@ -164,7 +169,7 @@ class Local:
         return REPLICAS - 1
 
     @contextlib.contextmanager
-    def watching(self):
+    def watching(self, kind):
         moments = []
         self.move_in()
         with self.cluster.ready_counts("web") as counts:
@@ -175,8 +180,12 @@ class Local:
         return contextlib.nullcontext()
 
     def _items(self, kind):
-        text = until(lambda: self.cluster.kubectl("get", kind, "-o=json", check=False), kind, 300)
-        return json.loads(text)["items"]
+        def listed():
+            """By its status, since kubectl prints an empty list when it fails."""
+            with contextlib.suppress(AssertionError):
+                return self.cluster.kubectl("get", kind, "-o=json")
+
+        return json.loads(until(listed, kind, 300))["items"]
 
     def _names(self, kind):
         return [item["metadata"]["name"] for item in self._items(kind)]
@@ -192,6 +201,7 @@ class Hosts(Local):
         rig.lab = Lab("chaos")
         rig.stack.callback(rig.lab.down)
         rig.lab.up(6)
+        rig.stack.callback(save_host_logs, rig.lab, rig.folder)
         rig.run(*specs.credential_arguments(rig.lab))
 
     def __init__(self, rig, name):
@@ -203,17 +213,37 @@ class Hosts(Local):
     def _web(self):
         return workloads.web()
 
+    def _await_web(self):
+        """After a restore or a boot, a pod is Ready by an old report until its kubelet's next."""
+        looks = []
+
+        def is_steady():
+            names = self._node_names()
+            hosts = {names.get(host.address): host for host in self.lab.hosts}
+            ready = list(filter(is_ready, self._items("pods")))
+            looks.append(sum(_answers(pod, hosts.get(pod["spec"]["nodeName"])) for pod in ready))
+            return looks[-STEADY_LOOKS:] == [REPLICAS] * STEADY_LOOKS
+
+        eventually(is_steady, f"{REPLICAS} pods to be Ready and to answer")
+
+    def _node_names(self):
+        """By address."""
+        path = f"/projects/default/clusters/{self.cluster.name}/machines"
+        return {each["address"]: each["name"] for each in self.cluster.yard.client.items(path)}
+
+    def _containers(self):
+        statuses = (pod["status"].get("containerStatuses", ()) for pod in self._items("pods"))
+        return {each["containerID"] for some in statuses for each in some if each.get("started")}
+
     def machines(self):
         """A host that has joined, and that Boatyard does not list, goes by its own name."""
         joined = "ls /etc/kubernetes/kubelet.conf 2>/dev/null"
         hosts = [host for host in self.lab.hosts if host.run(joined, check=False).strip()]
-        path = f"/projects/default/clusters/{self.cluster.name}/machines"
-        listed = self.cluster.yard.client.items(path) if hosts else ()
-        names = {each["address"]: each["name"] for each in listed}
+        names = self._node_names() if hosts else {}
         return [names.get(host.address, host.name) for host in hosts]
 
     @contextlib.contextmanager
-    def watching(self):
+    def watching(self, kind):
         """etcd is sampled, since nothing tells of each change to it."""
 
         def look():
@@ -221,9 +251,23 @@ class Hosts(Local):
             up = [host for host in control if host.run("pgrep -x etcd", check=False).strip()]
             return Moment("a look at the hosts", members=len(control), voting=len(up))
 
-        with super().watching() as moments, repeatedly(look, every=1) as looks:
+        with super().watching(kind) as moments, repeatedly(look, every=1) as looks:
+            before = self._containers()
             yield moments
+        if kind == "rotate-certificates":
+            # A kubelet that restarts calls its pods unready until it has probed them again:
+            # https://github.com/kubernetes/kubernetes/issues/100277
+            self._await_web()
+            moments[:] = [
+                Moment("the kubelets' restarts", serving=len(before & self._containers()))
+            ]
         moments += looks
+
+
+def _answers(pod, host):
+    """On its own host, as to its probe."""
+    question = f"curl --silent --max-time 5 http://{pod['status'].get('podIP')}:8080/"
+    return bool(host) and host.run(question, check=False).strip() == pod["metadata"]["name"]
 
 
 GROUNDS = {ground.name: ground for ground in (Memory, Local, Hosts)}

@@ -80,7 +80,7 @@ class Lane:
         """A gentle operation is one that promises to keep budgets and quorum."""
         drawn = self.plan(kind) if self.plan else faults.drawn(self.random, self.ground.kinds, size)
         key, before = f"{self.name}-{len(self.done):03}", self._size() if gentle else None
-        watching = self.ground.watching() if gentle else contextlib.nullcontext()
+        watching = self.ground.watching(kind) if gentle else contextlib.nullcontext()
         with watching as moments, self._trapped(key, drawn):
             started = start(key)
             operations = until(self._ended, f"the {kind} to end", self.patience)

@@ -87,7 +87,7 @@ def ground(tmp_path):
     ],
 )
 async def test_a_limit_that_is_broken_for_a_moment_is_found(ground, down, most, words):
-    with ground.watching() as moments:
+    with ground.watching("roll") as moments:
         for cordoned in (True, False):
             async with ground.world.change("cordon") as state:
                 for name in down:

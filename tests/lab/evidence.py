@@ -64,7 +64,11 @@ def save_logs(cluster, step):
     folder = Path(tempfile.mkdtemp(prefix=f"boatyard-{step[:40]}-"))
     for log in cluster.yard.home.path.rglob("*.log"):
         shutil.copy(log, folder)
-    everything = "journalctl --no-pager; tail -n 100 /var/log/pods/*/*/*.log"
-    for host in cluster.lab.hosts:
-        (folder / f"{host.name}.log").write_text(host.run(everything, check=False))
+    save_host_logs(cluster.lab, folder)
     return "".join(cluster.yard.printed)[-4000:] + f"\nAll the logs are in {folder}."
+
+
+def save_host_logs(lab, folder):
+    everything = "journalctl --no-pager; tail -n 100 /var/log/pods/*/*/*.log"
+    for host in lab.hosts:
+        (folder / f"{host.name}.log").write_text(host.run(everything, check=False))
