@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from tests.lab import cache, debian
-from tests.ssh.programs import lacking
+from tests.support.missing import lacking
 
 SUITE = "trixie"
 PACKAGES = ("cloud-init", "ignition", "python3-configobj")

@@ -10,6 +10,7 @@ import pytest
 
 from boatyard.processes import programs
 from tests.lab import cache, debian
+from tests.support.missing import lacking
 from tests.support.programs import fetched
 
 
@@ -41,7 +42,3 @@ def need_confinement():
         pytest.skip("A host with system files of its own needs root, to make its namespaces.")
     if not can_confine():
         lacking("Root may not make namespaces here, which keep a test off this machine's files.")
-
-
-def lacking(reason):
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)

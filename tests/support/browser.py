@@ -1,13 +1,12 @@
 """Real Chromium, in which a page's every error and every request to elsewhere is a failure."""
 
 import contextlib
-import os
 import re
-import shutil
 from urllib.parse import urlsplit
 
-import pytest
 from playwright.sync_api import expect, sync_playwright
+
+from tests.support.missing import require
 
 QUIET = (
     "--disable-gpu",
@@ -25,9 +24,7 @@ REFUSAL = re.compile(r"Failed to load resource: (.* with a status of (4\d\d|503)
 
 @contextlib.contextmanager
 def running_chromium():
-    program = shutil.which("chromium")
-    if not program:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("There is no chromium on PATH.")
+    program = require("chromium")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=QUIET)

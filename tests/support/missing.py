@@ -1,4 +1,4 @@
-"""A program that is not there skips a test on a laptop, and fails it in CI."""
+"""What is not there skips a test on a laptop, and fails it in CI."""
 
 import os
 import shutil
@@ -6,7 +6,11 @@ import shutil
 import pytest
 
 
+def lacking(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 def require(program):
     if not (found := shutil.which(program)):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"There is no {program} on PATH.")
+        lacking(f"There is no {program} on PATH.")
     return found
