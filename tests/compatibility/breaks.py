@@ -11,6 +11,8 @@ def in_tree(old, new, where=""):
         for fact in FIXED
         if fact in old and old[fact] != new.get(fact)
     ]
+    if old.get("required") is False and "default" in new.keys() - old.keys():
+        found.append(f"{where}: its `default` was None, and is {new['default']!r}")
     if "choices" in new:
         lost = [each for each in old.get("choices", ["any text"]) if each not in new["choices"]]
         found += [f"{where}: no longer takes {each}" for each in lost]

@@ -6,11 +6,12 @@ harmless, as with most patterns, it calls it a break.
 
 import json
 import re
+from itertools import zip_longest
 
 # Each limit, and which of two values lets more through.
-LIMITS = dict.fromkeys(("minimum", "exclusiveMinimum", "minLength", "minItems"), min) | (
-    dict.fromkeys(("maximum", "exclusiveMaximum", "maxLength", "maxItems"), max)
-)
+FLOORS = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
+CEILINGS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")
+LIMITS = dict.fromkeys(FLOORS, min) | dict.fromkeys(CEILINGS, max)
 TYPES = ("object", "array", "string", "number", "boolean", "null")
 TYPE_OF = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
 
@@ -42,7 +43,15 @@ class Comparison:
                 yield from self._below(f".{name}", part, new["properties"][name])
             else:
                 yield f".{name}", "is gone"
+        for pattern, part in old.get("patternProperties", {}).items():
+            if pattern in new.get("patternProperties", {}):
+                yield from self._below(".*", part, new["patternProperties"][pattern])
+            else:
+                yield ".*", f"no longer has the names that match {pattern}"
         if old["type"] == "array":
+            places = zip_longest(*(e.get("prefixItems", ()) for e in (old, new)), fillvalue=True)
+            for place, parts in enumerate(places):
+                yield from self._below(f"[{place}]", *parts)
             yield from self._below("[]", old.get("items", True), new.get("items", True))
 
 
@@ -77,6 +86,8 @@ class Inputs(Comparison):
             yield f".{name}", "is now required"
         others = (each.get("additionalProperties", True) for each in (old, new))
         yield from self._below(".*", *others)
+        names = ({"type": "string"} | each.get("propertyNames", {}) for each in (old, new))
+        yield from self._below("(names)", *names)
         for condition, rule in old.get("cases", {}).items():
             if condition in new.get("cases", {}):
                 yield from self._below(f"({condition})", rule, new["cases"][condition])

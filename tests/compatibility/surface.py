@@ -64,7 +64,10 @@ def temporal():
             payloads[f"{kind} {each.name} gives"] = each.ret_type
     names = [f"search attribute {each.name}" for each in SEARCH_ATTRIBUTES]
     for each in workflows:
-        names += [f"{each.name} signal {signal}" for signal in each.signals if signal]
+        for name, signal in each.signals.items():
+            if name:
+                names.append(f"{each.name} signal {name}")
+                payloads[f"{each.name} signal {name} takes"] = signal.arg_types[0]
         names += [f"{each.name} query {query}" for query in each.queries]
     return {"has": {name: {} for name in sorted(names)}, **_schemas(payloads)}
 

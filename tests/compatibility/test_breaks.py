@@ -13,6 +13,8 @@ POOL, SPEC = "$defs Pool properties", "$defs ClusterSpec"
 SCALE, STATUS = "components schemas ScaleRequest", "components schemas StatusView"
 HISTORY = "paths /v1/projects/{project}/clusters/{name}/history get"
 UPGRADE, CLIENT = "has upgrade has", "has boatyard.client has"
+BINDINGS = "components schemas AdoptOrder properties bindings"
+PAIR = "$defs AddonStep properties kubernetes"
 LOADS = "has boatyard.spec has loads"
 
 
@@ -63,6 +65,15 @@ def adding(*items):
         ("openapi", f"{STATUS} properties phase", GONE, "200.phase: is gone"),
         ("openapi", f"{STATUS} properties name type", ["string", "null"], "may now be null"),
         ("openapi", f"{STATUS} required", [], "200.name: may now be absent"),
+        ("openapi", f"{BINDINGS} propertyNames maxLength", 9, "(names): has a tighter maxLength"),
+        (
+            "openapi",
+            f"{BINDINGS} patternProperties",
+            lambda p: dict.fromkeys(p, False),
+            "no longer",
+        ),
+        ("openapi", f"{BINDINGS} minProperties", 1, "bindings: has a tighter minProperties"),
+        ("commands", f"{UPGRADE} --soak default", "5m", "`default` was None, and is '5m'"),
         ("commands", "has snapshot has create", GONE, "snapshot create: is gone"),
         ("commands", f"{UPGRADE} -o", GONE, "upgrade -o: is gone"),
         ("commands", f"{UPGRADE} --why", {"required": True}, "--why: is now required"),
@@ -75,6 +86,7 @@ def adding(*items):
         ("python", f"{CLIENT} NotFound has (a+BoatyardError)", GONE, "(a BoatyardError): is gone"),
         ("python", f"{LOADS} has name position", 5, "loads name: its `position` was 1"),
         ("python", f"{LOADS} is", "coroutine", "loads: its `is` was 'function'"),
+        ("temporal", f"{PAIR} prefixItems 1", {"type": "integer"}, "[1]: no longer takes string"),
         ("temporal", "has upgrade+signal+pause", GONE, "upgrade signal pause: is gone"),
         ("temporal", "payloads activity+cordon-nodes+takes", GONE, "cordon-nodes takes: is gone"),
         ("temporal", "$defs ScaleRequest required", adding("x"), "scale takes.x: is now required"),
@@ -98,12 +110,20 @@ def test_a_break_is_named(name, path, value, message):
         ("openapi", "components schemas State enum", adding("thinking")),
         ("commands", f"{UPGRADE} --why", {"required": False}),
         ("commands", f"{UPGRADE} --to required", False),
+        ("commands", f"{UPGRADE} argument+1", {"required": False, "takes": "one", "default": "a"}),
         ("commands", "has launch", {"has": {"argument 1": {"required": True}}}),
         ("python", f"{LOADS} has strict", {"required": False}),
     ],
 )
 def test_an_addition_is_no_break(name, path, value):
     assert after(name, path, value) == ""
+
+
+def test_the_payload_of_a_signal_is_guarded():
+    old = surface.temporal()
+    new = copying.deepcopy(old)
+    new["$defs"]["Petition"]["required"].append("x")
+    assert any(".x: is now required" in each for each in breaks.in_payloads(old, new))
 
 
 def test_a_method_that_plug_ins_would_have_to_write_is_a_break(monkeypatch):
