@@ -7,8 +7,10 @@ import sqlalchemy as sa
 from boatyard.model.records import Life
 from boatyard.model.state import Machine, Membership
 from boatyard.spec import Cluster
+from boatyard.store import Store
+from boatyard.store.crowd import BUSY_PER_WORKER
 from tests.memory.memory_world import World
-from tests.store.samples import end, entry
+from tests.store.samples import ask, end, entry
 
 VERSION = "1.33.1"
 ROLES = {"control": ["etcd", "control-plane"], "workers": ["worker"]}
@@ -48,6 +50,20 @@ async def add_built(boatyard, name, workers=0):
         state["nodes"] = {each.name: {"uid": each.id, "cordoned": False} for each in machines}
         state["members"] = [machines[0].name]
     return await boatyard.cluster("default", name)
+
+
+@contextlib.asynccontextmanager
+async def crowded(yard, name):
+    """The cluster has so many creates on record that the next one must wait in the line."""
+    home = yard.home
+    with contextlib.closing(await Store.open(home.database_url, home.master_key)) as store:
+        uid = (await store.clusters.named("default", name)).uid
+        crowd = await ask(store, uid, *["create"] * BUSY_PER_WORKER)
+        try:
+            yield
+        finally:
+            for operation in crowd:
+                await end(store, operation)
 
 
 @contextlib.contextmanager

@@ -2,7 +2,6 @@
 
 import ast
 import asyncio
-import contextlib
 import sys
 from datetime import timedelta
 from pathlib import Path
@@ -15,9 +14,7 @@ from temporalio.testing import ActivityEnvironment
 from boatyard import workflows
 from boatyard.activities import line
 from boatyard.activities.work import installation
-from boatyard.store import Store
-from boatyard.store.crowd import BUSY_PER_WORKER
-from tests.store.samples import ask, end
+from tests.scale.fleet import crowded
 
 # These may come any number of times, as on a slow machine.
 WAITS = ("admit-node", "drain-node", "return-node", "take-lease")
@@ -57,17 +54,8 @@ async def test_the_activities_of_a_create_and_of_each_node_s_upgrade(yard, creat
 
 
 async def test_a_create_among_many_waits_in_the_line(yard, create):
-    name = create(workers=0).name
-    with contextlib.closing(
-        await Store.open(yard.home.database_url, yard.home.master_key)
-    ) as store:
-        uid = (await store.clusters.named("default", name)).uid
-        crowd = await ask(store, uid, *["create"] * BUSY_PER_WORKER)
-        try:
-            cluster = create(workers=0)
-        finally:
-            for operation in crowd:
-                await end(store, operation)
+    async with crowded(yard, create(workers=0).name):
+        cluster = create(workers=0)
     created = await activities_of(yard, cluster.status()["operation"]["workflowId"])
     assert created[1] == ("take-lease-in-turn", "boatyard-line")
     assert len(created) == 12

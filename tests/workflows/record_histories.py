@@ -1,5 +1,6 @@
 """Records the histories of this version. Those of released versions stay as they are."""
 
+import asyncio
 import contextlib
 import gzip
 import json
@@ -18,6 +19,7 @@ from tests.clouds.support import (
     guard_waived,
     start_apply,
 )
+from tests.scale.fleet import crowded
 from tests.support.addons import apply, blueprint
 from tests.support.approvals import approve, at_rule, set_rule, start
 from tests.support.autoscaling import autoscaled, ended
@@ -201,6 +203,11 @@ def run_bootstrap_workflows(yard, cloud):
         private.cluster.run("delete", "--yes")
 
 
+async def run_a_create_in_the_line(yard):
+    async with crowded(yard, MemoryCluster(yard, "ahead", workers=0).set_up().name):
+        MemoryCluster(yard, "behind", workers=0).set_up()
+
+
 def run_automatic_repair(yard):
     cluster = MemoryCluster(yard, "watched", workers=1, **healing("ask"))
     cluster.apply()
@@ -320,6 +327,7 @@ def main():
         run_ruled_workflows(yard)
         run_workflows_on_lent_hosts(yard)
         run_workflows_through_a_site(yard)
+        asyncio.run(run_a_create_in_the_line(yard))
         run_automatic_repair(yard)
         run_autoscaling_workflows(yard)
         run_rollout(yard)
