@@ -1,7 +1,10 @@
+import asyncio
 import contextlib
 import itertools
+import socket
 
 import pytest
+import uvicorn
 
 from boatyard.home import Home
 from boatyard.machines.ssh.fleet import Fleet
@@ -13,6 +16,7 @@ from boatyard.providers.hosts.adoption import tenure
 from boatyard.providers.kubeadm import members
 from boatyard.providers.rancher.site import Site
 from boatyard.runtime.installation import Installation
+from boatyard.starter.api.app import make_app
 from boatyard.starter.service.adopting import discovering, releasing, taking
 from boatyard.starter.service.adopting.orders import AdoptOrder, DraftOrder, Keys
 from boatyard.starter.service.context import Service
@@ -21,10 +25,12 @@ from boatyard.transport.kube import api, tunnel
 from tests.adoption.harbour import Harbour
 from tests.rancher.conftest import top  # noqa: F401
 from tests.rancher.releases import publish
+from tests.support.yard import Yard
 
 ANN = Caller(name="ann", roles={"default": ["admin"]})
 # The specs name a folder of releases on the worker.
 ROOT = Caller(name="ann", administrator=True)
+TOKEN = "the-installations-own-token"
 RELEASES = (("rke2", "1.33.4+rke2r1"), ("rke2", "1.33.4+rke2r2"), ("k3s", "1.33.4+k3s1"))
 
 
@@ -43,6 +49,22 @@ class Office:
 
     async def adopt(self, spec, caller=ROOT, **how):
         return await taking.adopt(self.service, caller, "default", AdoptOrder(spec=spec, **how))
+
+    async def run(self, *arguments, **how):
+        """The installed command, and an API in this process, where the harbour is."""
+        yard = Yard(self.boatyard.home.path)
+        config = uvicorn.Config(make_app(self.service, TOKEN), log_config=None, lifespan="off")
+        server = uvicorn.Server(config)
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            serving = asyncio.create_task(server.serve([listener]))
+            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            try:
+                return await asyncio.to_thread(
+                    yard.run, *arguments, BOATYARD_URL=url, BOATYARD_TOKEN=TOKEN, **how
+                )
+            finally:
+                server.should_exit = True
+                await serving
 
     async def adopt_from(self, server):
         spec = (await self.discover(server)).spec

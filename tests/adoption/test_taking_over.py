@@ -1,5 +1,7 @@
 """With the keys from a snapshot, which knows the cluster only as it was."""
 
+import json
+
 import pytest
 
 from boatyard.errors import BadInput, Forbidden
@@ -122,8 +124,9 @@ async def bound(harbour, office, monkeypatch):
     for pool in spec["spec"]["pools"]:
         pool["machine"] = machine | {"size": "s-2vcpu-4gb", "image": "debian-12-x64"}
     await give_credential(office)
-    found = await office.adopt(spec, server={"address": hosts[0].address, "credential": "key"})
-    assert (blockers(found), found.adopted) == ([], True)
+    login = ("--server", hosts[0].address, "--credential", "key", "--user", "ubuntu")
+    said = (await office.run("adopt", "-f", "-", *login, stdin=json.dumps(spec))).stdout
+    assert all(text in said for text in ("Adopted demo", *cloud.vms))
     return spec, cloud
 
 
@@ -145,7 +148,8 @@ async def test_virtual_machines_are_bound_and_followed(harbour, office, new_offi
     found = await second.adopt(spec, source=source, take_over=True)
 
     assert (blockers(found), [each.name for each in found.nodes]) == ([], ["pi1", "pi3"])
-    assert (cloud.logins["pi1"], cloud.logins["pi3"]) == ({"user": "root", "credential": "key"}, {})
+    assert cloud.logins["pi1"] == {"user": "ubuntu", "credential": "key"}
+    assert cloud.logins["pi3"] == {}
     assert (await second.plan()).steps == []
     held = await second.store.claims.held()
     assert "pi2" not in [each.host_name for each in held]

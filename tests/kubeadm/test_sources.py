@@ -9,6 +9,7 @@ import tarfile
 import threading
 
 import pytest
+from typer.testing import CliRunner
 
 from boatyard.errors import BoatyardError, HostFailed, Passing
 from boatyard.processes import programs
@@ -18,6 +19,7 @@ from boatyard.providers.kubeadm.recipe import cni_manifest
 from boatyard.releases.delivery import deliver
 from boatyard.releases.files import fetch
 from boatyard.releases.settings import Source
+from boatyard.starter.cli.airgap_commands import app
 from tests.support.programs import fetched
 from tests.support.yard import Yard
 
@@ -214,6 +216,14 @@ async def test_a_folder_filled_from_upstream_is_a_source(tmp_path):
     contents = [(await fetch(file)).read_text() for file in release.files]
     assert sorted(contents) == sorted(name.rpartition("/")[2] for name, *_ in UPSTREAM)
     assert list(map(str, await catalogue.offered(source))) == ["1.32.3", VERSION]
+
+
+@pytest.mark.usefixtures("upstream")
+def test_the_command_fills_a_folder_for_the_architecture_that_it_is_given(tmp_path):
+    target = tmp_path / "air gap"
+    done = CliRunner().invoke(app, [str(target), f"v{VERSION}", "--arch", "arm64", "--no-images"])
+    assert (done.exit_code, f"Filled {target}" in done.stdout) == (0, True)
+    assert (target / OWN / "kubeadm").read_text() == "kubeadm"
 
 
 def test_filling_a_folder_needs_an_exact_version(tmp_path):
