@@ -60,9 +60,10 @@ async def look_at(cluster: Managed) -> None:
     record, store = cluster.record, cluster.store
     if record.life is not Life.CREATED:
         return
+    # Before the documents, so that what a deletion notes after they were read is not written over.
+    before = await store.addons.of(record.uid)
     if (fitter := await fitter_for(cluster, skips_unread=True)) is None or await _is_busy(cluster):
         return
-    before = await store.addons.of(record.uid)
     try:
         async with installer_for(cluster) as installer:
             survey = await (await Survey.of(fitter, installer)).inspected()

@@ -15,7 +15,7 @@ from boatyard.decide.addons import dependencies, drift
 from boatyard.decide.addons.addon import Addon
 from boatyard.decide.addons.moves import Mover, Wish
 from boatyard.errors import BadInput, BoatyardError, Passing
-from boatyard.model.addons import AddonStanding, AddonState, AddonStep, Move
+from boatyard.model.addons import AddonState, AddonStep, Move
 from boatyard.model.records import Life
 from boatyard.model.tasks import AddonTask, EarlyRound, EarlyTask, Waiting
 from boatyard.runtime.addons.survey import Survey, fitter_for, installer_for
@@ -169,6 +169,5 @@ async def _accept(work: Work, installer: Installer, addon: Addon) -> None:
 
 
 async def _note(work: Work, name: str, **changes: object) -> None:
-    shelf, uid = work.store.addons, work.record.uid
-    before = (await shelf.of(uid)).get(name) or AddonStanding(name=name)
-    await shelf.save(uid, before.model_copy(update=changes | {"checked_at": datetime.now(UTC)}))
+    changes["checked_at"] = datetime.now(UTC)
+    await work.store.addons.amend(work.record.uid, name, changes)

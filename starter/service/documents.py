@@ -238,8 +238,8 @@ async def _note_what_is_kept(service: Service, library: Library, record: Documen
         standings = await shelf.everywhere(parcel.name)
         for cluster in (each.record for each in vetting.targets(parcel)):
             options = options_for(parcel.spec, library.aim(cluster.document))
-            if options and options.keep_resources and (standing := standings.get(cluster.uid)):
-                await shelf.save(cluster.uid, standing.model_copy(update={"keeps": True}))
+            if options and options.keep_resources and cluster.uid in standings:
+                await shelf.amend(cluster.uid, parcel.name, {"keeps": True})
 
 
 async def _follow_up(service: Service, records: Sequence[DocumentRecord]) -> None:

@@ -193,7 +193,7 @@ async def test_values_that_cannot_be_read_keep_only_their_own_addon_from_a_sweep
     await shelf.keep(bundle("live", kind="${ .ClusterValues.Cluster.kind }"))
     cluster = await shelf.stored_cluster("shop")
     ready = AddonStanding(name="live", state=AddonState.READY)
-    await shelf.store.addons.save(cluster.record.uid, ready)
+    await shelf.store.addons.amend(cluster.record.uid, "live", dict(ready))
     with pytest.raises(Passing):
         await (await fitter_for(cluster)).addons(None)
 

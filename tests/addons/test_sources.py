@@ -8,7 +8,6 @@ import json
 import pytest
 
 from boatyard.errors import BadInput, BoatyardError, Passing
-from boatyard.model.addons import AddonStanding
 from boatyard.runtime.addons import polling
 from boatyard.runtime.addons.fitting import Fitter
 from tests.addons.servers import LOGIN
@@ -274,7 +273,7 @@ async def test_a_pause_and_a_rollout_strategy_hold_clusters_back(shelf):
         return [addon.held for (addon,) in found]
 
     async def stands(cluster, **how):
-        await shelf.store.addons.save(cluster.record.uid, AddonStanding(name="b", **how))
+        await shelf.store.addons.amend(cluster.record.uid, "b", how)
 
     clusters = [await shelf.stored_cluster(name) for name in "xyz"]
     await shelf.keep(bundle({"a.yaml": config_map("a")}, rolloutStrategy={"maxUnavailable": 1}))

@@ -1,6 +1,6 @@
 """How each add-on of each cluster stood when it was last looked at."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import sqlalchemy as sa
 
@@ -30,9 +30,13 @@ class Addons(Shelf):
         return set(db.scalars(sa.select(addons.c.cluster_uid).distinct()))
 
     @writes
-    def save(self, db: sa.Connection, cluster_uid: str, standing: AddonStanding) -> None:
+    def amend(
+        self, db: sa.Connection, cluster_uid: str, name: str, changes: Mapping[str, object]
+    ) -> None:
+        """In one transaction, so that another writer's change to other fields stays."""
         lock_cluster(db, cluster_uid)
-        _save(db, cluster_uid, standing)
+        before = _of(db, cluster_uid).get(name) or AddonStanding(name=name)
+        _save(db, cluster_uid, before.model_copy(update=changes))
 
     @writes
     def forget(self, db: sa.Connection, cluster_uid: str, names: Collection[str]) -> None:

@@ -115,6 +115,8 @@ class Survey:
             elif not addon.problem:
                 changes, has_drifted = await self._state_of(addon)
                 drifted += [name] * has_drifted
+            if not addon.options.keep_resources:
+                changes["keeps"] = False
             found[name] = self._standing(name, addon.place, origin=addon.parcel.origin, **changes)
         for release in situation.releases.values():
             is_left = situation.leaves_bundles and not release.from_blueprint
@@ -158,7 +160,6 @@ class Survey:
     def _standing(self, name: str, place: tuple[str, str], **changes: object) -> AddonStanding:
         release = self.situation.releases.get(place)
         seen = {"namespace": place[0], "release": place[1], "checked_at": datetime.now(UTC)}
-        seen |= {"keeps": False} if "origin" in changes else {}
         seen |= {"revision": release and release.revision, "is_out_of_reach": False}
         before = self.situation.standings.get(name) or AddonStanding(name=name)
         return before.model_copy(update=seen | changes)
