@@ -69,6 +69,28 @@ async def test_hosts_are_taken_as_they_are_now(harbour, office, new_office):
     assert [each.id for each in (await office.plan()).blockers][:1] == ["fenced"]
 
 
+async def test_the_command_takes_the_keys_from_a_bucket(harbour, office, new_office, s3, tmp_path):
+    bucket, second, key = s3.bucket(), await new_office(), tmp_path / "recovery.key"
+    for each in (office, second):
+        fields = Content(bucket.fields)
+        await each.store.credentials.add("default", "backups", "s3", fields, samples.ANN)
+    spec = (await office.discover(layouts.k3s(harbour)[0])).spec
+    place = {"bucket": bucket.name, "prefix": "prod", "credential": "backups"}
+    spec["spec"]["snapshots"] = {"s3": place}
+    assert (await office.adopt(spec)).adopted
+    key.write_text((await source_from(office))["key"])
+    source = ("--from", f"s3://{bucket.name}/prod", "--bucket-credential", "backups")
+    how = ("--take-over", *source, "--key-file", key, "--yes")
+
+    said = (await second.run("adopt", "-f", "-", *how, stdin=json.dumps(spec))).stdout
+
+    assert "Snapshots: nightly." in said
+    cluster = await second.cluster()
+    (snapshot,) = await second.store.snapshots.of(cluster.record.uid)
+    assert [each async for each in archives.content_of(cluster, snapshot)] == [b"etcd as it was"]
+    assert [each.id for each in (await office.plan()).blockers][:1] == ["fenced"]
+
+
 async def test_it_takes_an_administrator_even_from_a_bucket(harbour, office):
     spec = (await office.discover(layouts.k3s(harbour)[0])).spec
     del spec["spec"]["config"]["source"]
