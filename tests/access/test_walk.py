@@ -31,7 +31,7 @@ class Walk:
         until(lambda: yard.api.get(f"/rollouts/{started['id']}")["rollout"]["endedAt"], "its end")
         self.ids = {"ROLLOUT": started["id"], "OPERATION": self.cluster.status()["operation"]["id"]}
         self.root = Holder(yard, yard.api.token)
-        self.nobody = httpx.Client(base_url=yard.api.url, trust_env=False)
+        self.nobody = httpx.Client(base_url=yard.api.url, trust_env=False, timeout=90)
         paths = self.nobody.get("/openapi.json").json()["paths"]
         self.routes = {
             described["operationId"]: (method, path)

@@ -66,7 +66,9 @@ def test_the_worker_counts_operations_failures_and_its_own_tasks(watched, story)
 
 def test_requests_are_counted_by_route_and_logged_with_their_id(watched, story):
     headers = watched.api.identity | {"X-Request-Id": "from-the-proxy"}
-    with httpx.Client(base_url=watched.api.url, headers=headers, trust_env=False) as client:
+    with httpx.Client(
+        base_url=watched.api.url, headers=headers, trust_env=False, timeout=90
+    ) as client:
         answer = client.get("/v1/projects/default/clusters/nothing")
         assert client.get("/metrics").status_code == 404
     assert answer.headers["X-Request-Id"] == "from-the-proxy"

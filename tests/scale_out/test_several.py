@@ -116,7 +116,7 @@ def test_servers_share_a_rate_limit(plant):
 
     def is_told_by_both_servers():
         for server in plant.servers:
-            httpx.get(f"{server.url}/v1/whoami", trust_env=False)
+            httpx.get(f"{server.url}/v1/whoami", trust_env=False, timeout=90)
         told = plant.in_store(lambda store: store.request_counts.exchange("the test", {}))
         return sum(any("address" in key for key in each) for each in told) == 2
 

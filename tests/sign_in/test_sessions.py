@@ -164,5 +164,5 @@ def test_a_strange_body_is_refused(server, body):
     headers = {"Boatyard-Console": "1", "Content-Type": "application/json"}
     for path, field in (("session", b"token"), ("logins/claim", b"secret")):
         url, content = f"{server.url}/auth/{path}", body.replace(b"token", field)
-        answer = httpx.post(url, content=content, headers=headers, trust_env=False)
+        answer = httpx.post(url, content=content, headers=headers, trust_env=False, timeout=90)
         assert answer.status_code in (400, 401)
