@@ -112,7 +112,8 @@ def test_the_agent_enrols(host, installed):
     configure(host, "agent", BOATYARD_URL="http://127.0.0.1:8440", BOATYARD_ENROLMENT_TOKEN=token)
     Unit(host, "agent").systemctl("enable", "--now")
     until(lambda: "Connected as" in Unit(host, "agent").journal, "the agent", PATIENCE)
-    assert installed.json("site", "list")[0]["online"]
+    # The agent says so at the server's welcome, a moment before the server records the tunnel.
+    until(lambda: installed.json("site", "list")[0]["online"], "the site to be online", PATIENCE)
     configure(host, "agent", BOATYARD_ENROLMENT_TOKEN="")
 
 
