@@ -66,6 +66,7 @@ def test_a_move_to_a_site_waits_for_a_rules_approval_and_is_exported(yard, team,
     set_rule(team, operations=["apply"])
     cluster.spec["site"] = site.name
     with site.agent().connected():
+        site.wait(online=True)
         move = at_rule(yard, apply(team.operator, cluster))
         assert f'spec.site = "{site.name}"' in move["gate"]["question"]
         assert "site" not in spec_of(cluster)["spec"]
